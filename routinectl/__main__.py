@@ -1,0 +1,3 @@
+from routinectl.cli import main
+
+main(prog_name="routinectl")

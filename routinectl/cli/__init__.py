@@ -1,0 +1,62 @@
+"""The command line: parse, call, print. Commands import what they need when they run."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from routinectl import __version__
+from routinectl.errors import RoutineError
+
+# Command -> (its module, its line in --help). Listing them here lets --help import none of them.
+COMMANDS = {
+    "init": ("init", "Set this repository up."),
+    "lint": ("lint", "Check routines.yaml and the generated files."),
+    "compile": ("compile", "Write the workflows for routines.yaml."),
+    "plan": ("plan", "Show coming slots, and the most that they can cost."),
+    "match": ("match", "Explain which routines an event would start."),
+    "run": ("run", "Run a routine on this machine."),
+    "fire": ("fire", "Start a routine on GitHub Actions."),
+    "runs": ("runs", "List recent runs."),
+    "pause": ("control", "Stop one routine, or all, from starting."),
+    "resume": ("control", "Let paused routines start again."),
+    "approve": ("control", "Let a run that needs approval start."),
+    "deny": ("control", "Turn down a run that has not started."),
+    "confirm": ("control", "Let a new or changed local routine start."),
+    "tick": ("tick", "Start what is due or waiting, and raise alarms."),
+    "doctor": ("doctor", "Check the ledger, and repair it."),
+    "job": ("job", ""),
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name, (_, line) in COMMANDS.items() if line]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{COMMANDS[cmd_name][0]}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, COMMANDS[name][1]) for name in self.list_commands(ctx)])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (RoutineError, OSError) as error:
+            if isinstance(error, BrokenPipeError):
+                raise
+            from routinectl.log import Log
+
+            ctx.meta.get("log", Log()).error(str(error))
+            sys.exit(error.exit_code if isinstance(error, RoutineError) else 1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="routinectl")
+def main() -> None:
+    """Run coding-agent routines from your own repository, under hard caps."""

@@ -1,0 +1,44 @@
+"""All that a stage needs from the world. Only the entry point builds one."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from routinectl.config.types import Config
+from routinectl.git import Git
+from routinectl.github.client import GitHub
+from routinectl.ledger.store import Ledger
+from routinectl.log import Log
+from routinectl.model import Holder, Run
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """The event that started this workflow run."""
+
+    name: str
+    payload: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Context:
+    config: Config
+    git: Git  # the checkout that holds the config; it can fetch from `remote`
+    commit: str  # the checkout's HEAD
+    disposable: bool  # the checkout is this job's own and `setup` ran in it; otherwise it is a person's
+    ledger: Ledger
+    github: GitHub | None  # None: nothing is published, and a change becomes a local branch
+    remote: str | None  # the repository's git address
+    holder: Holder
+    wake: Callable[[Run], None]  # starts a waiter that was given a place
+    tools: Path  # where agent CLIs are installed
+    secrets: Mapping[str, str] = field(repr=False)  # those that are set; `log.redact` knows them
+    environ: Mapping[str, str] = field(repr=False)
+    log: Log
+    now: Callable[[], datetime]
+
+    @property
+    def root(self) -> Path:
+        return self.git.path

@@ -1,0 +1,1 @@
+"""The record of runs on the state branch, and the rules that guard it."""

@@ -1,0 +1,98 @@
+"""What a run says. Every line is redacted and made inert, so any text may be passed in."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from routinectl.redact import Redactor
+
+_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# The runner obeys `::name::` at the start of a line, and `##[name]` anywhere in it.
+_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
+
+
+def printable(text: str) -> str:
+    """Text that can't move a terminal's cursor or command an Actions runner."""
+    return _COMMAND.sub(r"\g<0> ", _CONTROL.sub("", text))
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    line = " ".join(printable(text).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def annotation(level: str, message: str, **place: str | int) -> str:
+    """A workflow command that shows `message` on the run's page, or at `file`, `line` and `col`."""
+
+    def escape(text: str) -> str:
+        return printable(text).replace("%", "%25").replace("\n", "%0A")
+
+    properties = ",".join(
+        f"{key}={escape(str(value)).replace(':', '%3A').replace(',', '%2C')}" for key, value in place.items()
+    )
+    return f"::{level}{' ' if properties else ''}{properties}::{escape(message)}"
+
+
+class Log:
+    """A terminal's log. It goes to stderr, which leaves stdout to results."""
+
+    def __init__(self, redact: Redactor | None = None) -> None:
+        self.redact = redact or Redactor()
+
+    def info(self, text: str) -> None:
+        self._write(printable(self.redact(text)))
+
+    def warning(self, text: str) -> None:
+        self.info(f"warning: {text}")
+
+    def error(self, text: str) -> None:
+        self.info(f"error: {text}")
+
+    @contextmanager
+    def group(self, title: str) -> Iterator[None]:
+        self.info(title)
+        yield
+
+    def summary(self, markdown: str) -> None:
+        """Add to the job's summary page. A terminal has none: it has shown the log."""
+
+    def output(self, name: str, value: str) -> None:
+        """Hand a one-line value to later steps and jobs. In one process, values are returned instead."""
+
+    def _write(self, line: str) -> None:
+        sys.stderr.write(line + "\n")
+        sys.stderr.flush()
+
+
+class ActionsLog(Log):
+    def __init__(self, redact: Redactor, summary_file: Path, output_file: Path) -> None:
+        super().__init__(redact)
+        self._summary_file = summary_file
+        self._output_file = output_file
+
+    def warning(self, text: str) -> None:
+        self._write(annotation("warning", self.redact(text)))
+
+    def error(self, text: str) -> None:
+        self._write(annotation("error", self.redact(text)))
+
+    @contextmanager
+    def group(self, title: str) -> Iterator[None]:
+        self._write(annotation("group", one_line(self.redact(title))))
+        try:
+            yield
+        finally:
+            self._write("::endgroup::")
+
+    def summary(self, markdown: str) -> None:
+        _append(self._summary_file, self.redact(markdown) + "\n\n")
+
+    def output(self, name: str, value: str) -> None:
+        _append(self._output_file, f"{name}={' '.join(value.splitlines())}\n")
+
+
+def _append(path: Path, text: str) -> None:
+    with path.open("a", encoding="utf-8", errors="replace") as file:
+        file.write(text)

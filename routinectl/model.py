@@ -1,0 +1,133 @@
+"""The records that every layer shares. Times are in UTC."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from hashlib import sha256
+from typing import Literal
+
+Source = Literal["schedule", "manual", "api", "event"]
+Outcome = Literal["done", "nothing_to_do", "problem_found", "blocked", "failed"]
+Status = Literal[Outcome, "waiting", "needs_approval", "running", "refused", "skipped"]
+
+SUCCESSES: tuple[Status, ...] = ("done", "nothing_to_do")
+FAILURES: tuple[Status, ...] = ("blocked", "failed")
+OUTCOMES: tuple[Status, ...] = (*SUCCESSES, "problem_found", *FAILURES)
+QUEUED: tuple[Status, ...] = ("waiting", "needs_approval")
+
+
+def digest(*parts: str) -> str:
+    return sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something wrong at a key path of routines.yaml, or in another `file`."""
+
+    path: tuple[str | int, ...]
+    message: str
+    hint: str = ""
+    severity: Literal["error", "warning"] = "error"
+    file: str = ""
+
+
+@dataclass(frozen=True)
+class EventRef:
+    """Enough to fetch a repository event again, and none of its text."""
+
+    kind: str  # the trigger's key: pull_request, issues, comment, release, workflow_run or push
+    action: str = ""
+    number: int | None = None  # the issue or pull request, where there is one
+    id: int | None = None  # the comment, release or workflow run
+    on_pull_request: bool = False
+    branch: str = ""  # a pull request's head, or the branch that was pushed or built
+    label: str = ""  # the one just added
+    before: str = ""  # where a push started
+    is_fork: bool = False  # the commit comes from another repository
+
+
+@dataclass(frozen=True)
+class Request:
+    """A wish to run a routine. Slots, events, fires and local runs all become one."""
+
+    routine: str
+    source: Source
+    key: str  # a key starts at most one agent
+    trigger: str  # in words, such as "pull request #12 opened"; never outside text
+    subject: str = ""  # "pr/12", "issue/3", "tag/v1", "branch/main", "fire/ID"; empty for the routine itself
+    actor: str = ""
+    slot: datetime | None = None
+    event: EventRef | None = None
+    ref: str = ""  # the commit that the event is about, or what `--ref` named
+    text_digest: str = ""  # of what people wrote; empty when there is no text
+    approval: bool = False  # must wait for `approve`
+    aliases: tuple[str, ...] = ()  # other keys that this request uses up
+
+
+@dataclass(frozen=True)
+class Holder:
+    """A workflow run or a local process."""
+
+    id: str
+    attempt: int = 1
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Run:
+    """Claim, ledger row and history in one record."""
+
+    id: str
+    request: Request
+    status: Status
+    reason: str
+    created: datetime
+    holder: Holder | None = None  # who last handled it
+    commit: str = ""  # of the config that it was claimed under
+    not_before: datetime | None = None  # a provider asked to wait
+    start_by: datetime | None = None  # set while it holds a place
+    expires: datetime | None = None  # when a claim that never settled is given up
+    started: datetime | None = None
+    ended: datetime | None = None
+    reserved: float = 0.0  # its whole budget, in dollars
+    usd: float = 0.0  # spent so far
+    counted: bool = False  # an agent started, or may have
+    approved_by: str = ""
+    summary: str = ""
+    branch: str = ""
+    links: tuple[str, ...] = ()  # what it wrote
+    notes: tuple[str, ...] = ()  # denied hosts and tools, failed deliveries
+
+    @property
+    def routine(self) -> str:
+        return self.request.routine
+
+    @property
+    def budget(self) -> float:
+        """Dollars that it may still spend."""
+        return max(0.0, self.reserved - self.usd)
+
+    @property
+    def is_open(self) -> bool:
+        return self.status == "running" or self.status in QUEUED
+
+    @property
+    def holds_place(self) -> bool:
+        """Running, or a waiter that was given a place and is on its way."""
+        return self.start_by is not None
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How an attempt ended: what publish tells the ledger."""
+
+    outcome: Outcome
+    reason: str
+    usd: float | None = None  # None: unknown, so the whole reservation is charged
+    agent_started: bool = True  # False refunds the claim
+    # The provider stopped it. "key" (missing or rejected) skips the run; "limit" puts it back to wait.
+    halt: Literal["key", "limit"] | None = None
+    retry_at: datetime | None = None
+    summary: str = ""
+    branch: str = ""
+    links: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""What people are shown, built once for every place that shows it."""
