@@ -1,0 +1,137 @@
+"""The outside programs and packages that the tests use, at pinned versions.
+
+`python -m tests.rig.tools` installs them into .tools/. A test asks for one with `need(name)`.
+"""
+
+import fcntl
+import hashlib
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+import tomllib
+from functools import partial
+from pathlib import Path
+
+from tests.rig.network import is_isolated
+
+ROOT = Path(__file__).resolve().parents[2]
+TOOLS = ROOT / ".tools"
+ENGINE_PINS = ROOT / "routinectl/engines/pins"
+JOB_REQUIREMENTS = ROOT / "routinectl/workflows/requirements"
+DEV_LOCK = ROOT / "requirements-dev.txt"
+
+CONDA = ["act=0.2.87", "actionlint=1.7.12", "gh=2.102.0", "postgresql=18.6", "shellcheck=0.11.0"]
+BUBBLEWRAP = "bubblewrap=0.11.1"
+# folder: (package, the part of it to keep)
+NPM = {
+    "openapi": ("@octokit/openapi@24.0.0", "generated/api.github.com.json"),
+    "webhooks": ("@octokit/webhooks-examples@7.6.1", "api.github.com/index.json"),
+    "expressions": ("@actions/expressions@0.3.61", ""),
+}
+ENGINES = ("claude", "codex", "gemini")
+
+PROGRAMS = TOOLS / "conda/bin"
+INSTALLED = {
+    **{
+        name: PROGRAMS / name
+        for name in ("act", "actionlint", "gh", "initdb", "postgres", "psql", "shellcheck")
+    },
+    **{name: TOOLS / name / "package" / part for name, (_, part) in NPM.items()},
+    **{name: TOOLS / name for name in ENGINES},  # where `npm ci` ran: see node_modules/ in it
+    "wheels": TOOLS / "wheels",
+    "zizmor": Path(sys.executable).parent / "zizmor",
+}
+FROM_THE_MACHINE = ("bwrap", "node", "npm")
+CALL_OUT = ("act", "gh", *ENGINES)
+
+
+def find(name):
+    """The path of a tool, or None."""
+    if name in FROM_THE_MACHINE:
+        found = shutil.which(name) or shutil.which(name, path=PROGRAMS)
+        return Path(found) if found else None
+    return INSTALLED[name] if INSTALLED[name].exists() else None
+
+
+def need(name):
+    """The path of a tool. Without it the test is skipped, which fails it when CI=true."""
+    import pytest
+
+    if name in CALL_OUT and not is_isolated():
+        pytest.skip(f"{name} is only run without a network, and `unshare -rn` does not work here")
+    return find(name) or pytest.skip(f"{name} is not installed: run `make tools`")
+
+
+def _run(*command, cwd=None):
+    subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.DEVNULL)
+
+
+def _conda(specs, folder):
+    _run("micromamba", "create", "-qy", "-p", folder, "--override-channels", "-c", "conda-forge", *specs)
+
+
+def _npm_package(spec, part, folder):
+    with tempfile.TemporaryDirectory() as scratch:
+        _run("npm", "pack", "--loglevel=error", spec, cwd=scratch)
+        with tarfile.open(next(Path(scratch).iterdir())) as archive:
+            kept = (member for member in archive if member.name.startswith(f"package/{part}"))
+            archive.extractall(folder, kept, filter="data")
+
+
+def _engine(pins, folder):
+    shutil.copytree(pins, folder)
+    # The private cache keeps the tarballs, which the package server hands to jobs.
+    _run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--cache", folder / "cache", cwd=folder)
+
+
+def _wheels(locks, requirements, folder):
+    download = (sys.executable, "-m", "pip", "download", "-q", "--only-binary=:all:", "-d", folder)
+    for lock in locks:
+        _run(*download, "--no-deps", "-r", lock)
+    _run(*download, *requirements)
+
+
+def _recipes():
+    """Yield (folder, the installer that it takes, what decides its contents, how to fill it)."""
+    specs = CONDA if shutil.which("bwrap") else [*CONDA, BUBBLEWRAP]
+    yield "conda", "micromamba", specs, partial(_conda, specs)
+    for name, pin in NPM.items():
+        yield name, "npm", pin, partial(_npm_package, *pin)
+    for lock in sorted(ENGINE_PINS.glob("*/package-lock.json")):
+        yield lock.parent.name, "npm", lock.read_text(), partial(_engine, lock.parent)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    requirements = project["project"]["dependencies"] + project["build-system"]["requires"]
+    locks = sorted(JOB_REQUIREMENTS.glob("*.txt"))
+    inputs = (sys.version_info[:2], requirements, [lock.read_text() for lock in locks])
+    yield "wheels", sys.executable, inputs, partial(_wheels, locks, requirements)
+
+
+def install():
+    """Bring .tools/ up to date. What can't be had is named, and its tests will skip."""
+    for name, installer, inputs, fill in _recipes():
+        folder, stamp = TOOLS / name, TOOLS / f"{name}.stamp"
+        digest = hashlib.sha256(repr(inputs).encode()).hexdigest()
+        if folder.exists() and stamp.exists() and stamp.read_text() == digest:
+            continue
+        if not shutil.which(installer):
+            print(f"{name}: left out, because {installer} is not on PATH")
+            continue
+        print(f"{name}: installing", flush=True)
+        stamp.unlink(missing_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        try:
+            fill(folder)
+        except subprocess.CalledProcessError:
+            shutil.rmtree(folder, ignore_errors=True)
+            print(f"{name}: left out, because {installer} failed")
+        else:
+            stamp.write_text(digest)
+
+
+if __name__ == "__main__":
+    TOOLS.mkdir(exist_ok=True)
+    with (TOOLS / "lock").open("w") as guard:
+        fcntl.flock(guard, fcntl.LOCK_EX)
+        install()
