@@ -38,6 +38,8 @@ class Context:
     environ: Mapping[str, str] = field(repr=False)
     log: Log
     now: Callable[[], datetime]
+    switched_off: bool = False  # the Actions variable ROUTINES_PAUSED is set
+    is_gone: Callable[[Holder], bool] = lambda holder: False  # known to have died
 
     @property
     def root(self) -> Path:

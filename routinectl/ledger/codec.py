@@ -1,0 +1,68 @@
+"""The ledger's files as bytes."""
+
+import json
+from collections.abc import Iterable
+from datetime import datetime
+
+from cattrs import Converter
+from cattrs.errors import BaseValidationError
+
+from routinectl.errors import LedgerError
+from routinectl.ledger.state import RoutineState, State
+from routinectl.model import Run
+
+FORMAT = 1
+
+
+class Corrupt(LedgerError):
+    def __init__(self, cause: object) -> None:
+        super().__init__(
+            f"The ledger is corrupt, so nothing may run: {cause}",
+            "`routinectl doctor --repair` restores it from the branch's history.",
+        )
+
+
+def _time(text: str, _: type) -> datetime:
+    time = datetime.fromisoformat(text)
+    if time.tzinfo is None:
+        raise ValueError(f"{text} has no time zone")
+    return time
+
+
+_converter = Converter(omit_if_default=True)
+_converter.register_structure_hook(datetime, _time)
+_converter.register_unstructure_hook(datetime, datetime.isoformat)
+
+
+def encode(state: State) -> bytes:
+    data = _converter.unstructure(state)
+    # Looking a routine up adds an empty entry, which is no change.
+    blank = _converter.unstructure(RoutineState())
+    data["routines"] = {name: entry for name, entry in data.get("routines", {}).items() if entry != blank}
+    return json.dumps({"format": FORMAT, **data}, indent=1).encode() + b"\n"
+
+
+def decode(content: bytes) -> State:
+    try:
+        data = json.loads(content)
+        if data["format"] > FORMAT:
+            raise LedgerError(
+                f"The ledger has format {data['format']}, and this routinectl knows only {FORMAT}.",
+                "Upgrade routinectl, then run `routinectl compile`.",
+            )
+        if not data["writes"]:
+            raise ValueError("no write is recorded")
+        return _converter.structure(data, State)
+    except (ValueError, TypeError, KeyError, RecursionError, BaseValidationError) as error:
+        raise Corrupt(f"{type(error).__name__}: {error}") from error
+
+
+def encode_history(runs: Iterable[Run]) -> bytes:
+    return "".join(json.dumps(_converter.unstructure(run)) + "\n" for run in runs).encode()
+
+
+def decode_run(line: bytes) -> Run:
+    try:
+        return _converter.structure(json.loads(line), Run)
+    except (ValueError, TypeError, BaseValidationError) as error:
+        raise LedgerError(f"A line of the ledger's history is not a run: {error}") from error

@@ -1,0 +1,87 @@
+"""How runs get out: what an ending does to the run's record and to its routine's standing. No effects."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from routinectl.ledger.caps import gap_mark
+from routinectl.ledger.state import Pause, RoutineState, State
+from routinectl.model import FAILURES, QUEUED, SUCCESSES, Ending, Run
+
+KEY_GRACE = timedelta(hours=72)
+LIMIT_WAIT = timedelta(minutes=15)  # the least, whatever the provider says: each try costs a runner
+_LONGEST_SUMMARY = 2000
+
+
+def settle(
+    state: State, claim: Run, ending: Ending, pause_after: int, now: datetime
+) -> tuple[Run, list[str]]:
+    """The run as it now stands, and the news for `notify`. A second ending amends, and charges nothing."""
+    run = state.runs.get(claim.id, claim)
+    is_first = run.status == "running"
+    undoes_success = run.status in SUCCESSES and ending.outcome not in SUCCESSES
+    if run.holder != claim.holder or run.status in QUEUED or undoes_success:
+        return run, []
+
+    routine, was = state.of(run.routine), run.status
+    run = _described(run, ending)
+    if is_first:
+        run = _charged(run, ending, now)
+        if run.counted:
+            routine.gap_from = max(gap_mark(run, now), routine.gap_from or gap_mark(run, now))
+
+    if ending.halt == "limit" and is_first:
+        again = max(ending.retry_at or now, now + LIMIT_WAIT)
+        return state.put(replace(run, status="waiting", not_before=again, ended=None)), []
+    if ending.halt == "key":
+        return state.put(replace(run, status="skipped")), _key_trouble(routine, run, now) if is_first else []
+    if is_first and ending.agent_started:
+        routine.key_trouble_since = None
+    changed = is_first or (was in FAILURES) != (run.status in FAILURES)
+    return state.put(run), _standing(routine, run, pause_after, now) if changed else []
+
+
+def _described(run: Run, ending: Ending) -> Run:
+    return replace(
+        run,
+        status=ending.outcome,
+        reason=ending.reason,
+        summary=ending.summary[:_LONGEST_SUMMARY],
+        branch=ending.branch,
+        links=ending.links,
+        notes=ending.notes,
+    )
+
+
+def _charged(run: Run, ending: Ending, now: datetime) -> Run:
+    cost = run.budget if ending.usd is None else max(0.0, ending.usd)
+    usd = round(run.usd + cost, 6) if ending.agent_started else run.usd
+    # An agent that the provider turned away at the door did no work.
+    counted = bool(usd) or (ending.agent_started and ending.halt != "key")
+    return replace(run, usd=usd, counted=counted, start_by=None, expires=None, ended=now)
+
+
+def _key_trouble(routine: RoutineState, run: Run, now: datetime) -> list[str]:
+    if routine.key_trouble_since is None:
+        routine.key_trouble_since = now
+        return [f"skips its runs: {run.reason}"]
+    if now - routine.key_trouble_since < KEY_GRACE or routine.pause:
+        return []
+    return [_pause(routine, "its model key has been missing or rejected for 72 hours", now)]
+
+
+def _standing(routine: RoutineState, run: Run, pause_after: int, now: datetime) -> list[str]:
+    if run.status not in FAILURES:
+        recovered, routine.failures = bool(routine.failures), []
+        return [f"works again: {run.reason}"] if recovered else []
+    notices = [] if routine.failures else [f"{run.status}: {run.reason}"]
+    # One bad pull request is one failure, however often it is pushed to.
+    if (what := run.request.subject or run.id) not in routine.failures:
+        routine.failures = [*routine.failures, what][-max(pause_after, 100) :]
+    if pause_after and len(routine.failures) >= pause_after and not routine.pause:
+        notices.append(_pause(routine, f"{len(routine.failures)} runs failed in a row", now))
+    return notices
+
+
+def _pause(routine: RoutineState, reason: str, now: datetime) -> str:
+    routine.pause = Pause(reason, now)
+    return f"is paused until `routinectl resume`: {reason}"

@@ -1,0 +1,205 @@
+"""How runs get in: arrive, wait, be given a place, start. No effects; it changes only the state it is given.
+
+Every request joins the queue, and the queue is served in order. A waiter that fits is given a place, which
+counts against the caps until a gate claims it or it lapses.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+from routinectl.config.types import Config
+from routinectl.ledger import caps
+from routinectl.ledger.caps import Hold
+from routinectl.ledger.endings import settle
+from routinectl.ledger.state import State
+from routinectl.model import QUEUED, Ending, Holder, Request, Run, Status, digest
+
+PLACE_LASTS = timedelta(minutes=30)  # for a woken workflow to reach its gate
+START_WITHIN = timedelta(hours=1)  # for a runner to be found and `setup` to finish
+SETTLE_WITHIN = timedelta(minutes=30)  # for publish, after the agent's time is up
+WAITS_AT_MOST = timedelta(days=7)
+# Refusals past this rate are told to the caller only, so that a storm is not a storm of pushes too.
+_REFUSALS_KEPT, _REFUSAL_WINDOW = 5, timedelta(minutes=10)
+SWITCH = "the Actions variable ROUTINES_PAUSED is set"
+
+
+@dataclass
+class Policy:
+    state: State
+    config: Config
+    now: datetime
+    switched_off: bool = False
+    notices: list[tuple[str, str]] = field(default_factory=list)  # (routine, news for `notify`)
+    _placed: list[str] = field(default_factory=list)
+
+    @property
+    def woken(self) -> list[Run]:
+        """Waiters that were given a place just now, and that the caller must start."""
+        runs = (self.state.runs[run_id] for run_id in dict.fromkeys(self._placed))
+        return [run for run in runs if run.status == "waiting" and run.holds_place]
+
+    def stop_reason(self, name: str) -> str | None:
+        """Why the routine starts nothing at all for now."""
+        if not self.config.routines[name].enabled:
+            return "the routine has `enabled: false`"
+        if self.switched_off:
+            return f"paused: {SWITCH}"
+        pause = self.state.pause or self.state.of(name).pause
+        return f"paused: {pause.reason}" if pause else None
+
+    def hold(self, run: Run, others: Collection[Run] | None = None) -> Hold | None:
+        others = [other for other in others or self.state.runs.values() if other.id != run.id]
+        routine, gap_from = self.config.routines[run.routine], self.state.of(run.routine).gap_from
+        return caps.hold(run, routine, self.config.caps, others, gap_from, self.now)
+
+    def arrive(
+        self, request: Request, holder: Holder | None, *, skip: str | None = None, can_wait: bool = True
+    ) -> Run | None:
+        """Take a request in. None: its key is used up. `skip` is a reason from outside not to run it."""
+        if self.state.knows(request.routine, request.key):
+            return None
+        run = Run(self._new_id(request), request, "waiting", "starting", self.now, holder)
+        replaced = [other for other in self.state.runs.values() if _supersedes(request, other)]
+        self.give_places(but=replaced)
+
+        is_fire = request.source in ("api", "manual")
+        if stop := self.stop_reason(request.routine):
+            return self._turn_away(run, "refused" if is_fire else "skipped", stop)
+        if skip:
+            return self._turn_away(run, "skipped", skip)
+        others = [run, *(other for other in self.state.runs.values() if other not in replaced)]
+        if is_fire and (over := self.hold(run, [self._as_promised(o) for o in others])) and over.until:
+            return self._turn_away(replace(run, not_before=over.until), "refused", over.reason)
+        hold = self.hold(run, others)
+        if refusal := self._no_room(run, hold, others, can_wait):
+            return self._turn_away(replace(run, not_before=hold.until if hold else None), "refused", refusal)
+
+        for other in replaced:
+            self.close(other, "skipped", f"superseded by run {run.id}")
+        self.state.use_up(request, self.now)
+        if request.approval:
+            return self.state.put(_asking(run))
+        return self.state.put(replace(run, reason=hold.reason)) if hold else self._place(run)
+
+    def claim(self, run: Run, holder: Holder, commit: str, text_digest: str) -> Run:
+        """Start a waiter for `holder`, if it still fits. Otherwise it goes on waiting."""
+        run = replace(run, holder=holder, start_by=None)
+        if text_digest != run.request.text_digest:
+            run = replace(run, request=replace(run.request, text_digest=text_digest))
+            if run.request.approval:
+                return self.state.put(_asking(run, "its text was edited, so it needs approval again"))
+        if run.status == "needs_approval":
+            return self.state.put(run)
+        hold = self.hold(run)
+        if reason := self.stop_reason(run.routine) or (hold and hold.reason):
+            return self.state.put(replace(run, reason=reason))
+        routine = self.config.routines[run.routine]
+        self.state.used = True
+        started = replace(
+            run,
+            status="running",
+            reason="started",
+            commit=commit,
+            started=self.now,
+            not_before=None,
+            start_by=self.now + START_WITHIN,
+            expires=self.now + START_WITHIN + routine.caps.timeout + SETTLE_WITHIN,
+            reserved=run.reserved if run.counted else routine.reservation,
+            counted=True,
+        )
+        return self.state.put(started)
+
+    def give_places(self, but: Collection[Run] = ()) -> None:
+        for run in list(self.state.runs.values()):
+            ready = run.status == "waiting" and not run.holds_place and run not in but
+            if ready and run.routine in self.config.routines:
+                if not self.stop_reason(run.routine) and not self.hold(run):
+                    self._place(run)
+
+    def sweep(self, is_gone: Callable[[Holder], bool]) -> None:
+        """Give up on what will never finish or start."""
+        for run in list(self.state.runs.values()):
+            if run.status == "running":
+                if (run.expires and run.expires < self.now) or (run.holder and is_gone(run.holder)):
+                    self.give_up(run)
+            elif run.status in QUEUED:
+                routine = self.config.routines.get(run.routine)
+                if not (routine.enabled if routine else run.routine in self.config.broken):
+                    self.close(run, "skipped", "the routine was removed or disabled")
+                elif run.start_by and run.start_by >= self.now:
+                    continue
+                elif self.now - run.created > WAITS_AT_MOST:
+                    self.close(run, "skipped", f"expired after {WAITS_AT_MOST.days} days: {run.reason}")
+                elif run.holds_place:
+                    self.state.put(replace(run, start_by=None, reason="it was woken, but did not start"))
+
+    def give_up(self, run: Run) -> None:
+        self.settle(run, Ending("failed", "it never reported back, so its whole reservation is charged"))
+
+    def settle(self, run: Run, ending: Ending) -> Run:
+        routine = self.config.routines.get(run.routine)
+        limit = routine.caps.pause_after_failures if routine else 0
+        settled, notices = settle(self.state, run, ending, limit, self.now)
+        self.notices += [(run.routine, notice) for notice in notices]
+        return settled
+
+    def approve(self, run: Run, approver: str) -> Run:
+        approved = replace(run, status="waiting", reason=f"approved by {approver}", approved_by=approver)
+        return self.state.put(approved)
+
+    def close(self, run: Run, status: Status, reason: str) -> Run:
+        return self.state.put(replace(run, status=status, reason=reason, start_by=None, ended=self.now))
+
+    def _place(self, run: Run) -> Run:
+        reserved = run.reserved if run.counted else self.config.routines[run.routine].reservation
+        self._placed.append(run.id)
+        placed = replace(run, reason="starting", start_by=self.now + PLACE_LASTS, reserved=reserved)
+        return self.state.put(placed)
+
+    def _as_promised(self, run: Run) -> Run:
+        """A fire that was accepted will run, so the next one must fit beside it."""
+        waits = run.status == "waiting" and run.request.source in ("api", "manual") and not run.holds_place
+        return replace(run, start_by=self.now) if waits else run
+
+    def _no_room(self, run: Run, hold: Hold | None, others: Collection[Run], can_wait: bool) -> str | None:
+        queue = self.config.routines[run.routine].caps.queue
+        approval = run.request.approval
+        # Requests that nobody approves have a queue of their own, so they can't crowd the others out.
+        status = "needs_approval" if approval else "waiting"
+        queued = [o for o in others if o.routine == run.routine and o.status == status and o is not run]
+        length = sum(not other.holds_place for other in queued)
+        if approval:
+            return f"{length} runs already need approval" if length >= max(queue, 1) else None
+        if hold and not (can_wait and queue):
+            return hold.reason
+        return f"{hold.reason}, and its queue ({queue}) is full" if hold and length >= queue else None
+
+    def _turn_away(self, run: Run, status: Status, reason: str) -> Run:
+        run = replace(run, status=status, reason=reason, ended=self.now)
+        if run.request.source in ("api", "manual") and status == "refused":
+            # The caller is told, and may send the same id again.
+            recent = self.now - _REFUSAL_WINDOW
+            kept = [o for o in self.state.runs_of(run.routine) if o.status == status and o.created > recent]
+            return run if len(kept) >= _REFUSALS_KEPT else self.state.put(run)
+        self.state.use_up(run.request, self.now)
+        return self.state.put(run)
+
+    def _new_id(self, request: Request) -> str:
+        seed = (request.routine, request.key, self.now.isoformat(), str(len(self.state.runs)))
+        return f"{self.now:%y%m%d}-{digest(*seed)[:8]}"
+
+
+def _asking(run: Run, reason: str = "") -> Run:
+    reason = reason or f"it needs `routinectl approve {run.id}`"
+    return replace(run, status="needs_approval", reason=reason, approved_by="")
+
+
+def _supersedes(request: Request, other: Run) -> bool:
+    """Only the newest waiter on a subject is kept. What a person approved, or has begun, stays."""
+    if other.status not in QUEUED or other.counted or other.approved_by:
+        return False
+    return all(
+        getattr(request, name) == getattr(other.request, name)
+        for name in ("routine", "subject", "source", "approval")
+    )

@@ -1,0 +1,92 @@
+"""What ledger.json holds. It stays small: caps bound the recent runs, and older ones move to history."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from routinectl.model import OUTCOMES, SUCCESSES, Request, Run, digest
+
+DAY = timedelta(days=1)
+KEYS_LAST = timedelta(days=31)  # GitHub lets a workflow run be re-run for 30
+
+
+@dataclass(frozen=True)
+class Pause:
+    reason: str
+    since: datetime
+
+
+@dataclass
+class RoutineState:
+    pause: Pause | None = None
+    failures: list[str] = field(default_factory=list)  # what has failed in a row: subjects or run ids
+    key_trouble_since: datetime | None = None
+    seen: dict[str, datetime] = field(default_factory=dict)  # when each of its triggers was first seen
+    last_slot: datetime | None = None  # slots up to here are dealt with
+    confirmed: str = ""  # the fingerprint of a local routine, as a person last accepted it
+    gap_from: datetime | None = None  # what `min_gap` counts from, among settled runs
+    # What is still asked about runs that have moved to history:
+    last_finished: Run | None = None
+    last_success: Run | None = None
+
+
+@dataclass
+class State:
+    pause: Pause | None = None
+    routines: dict[str, RoutineState] = field(default_factory=dict)
+    runs: dict[str, Run] = field(default_factory=dict)  # open and recent ones, oldest first
+    keys: dict[str, str] = field(default_factory=dict)  # day -> digests of the keys used up on it
+    alarms: list[str] = field(default_factory=list)  # those that people have been told of
+    used: bool = False  # a run has been made
+    writes: list[str] = field(default_factory=list)  # ids of the latest commits
+
+    def of(self, routine: str) -> RoutineState:
+        return self.routines.setdefault(routine, RoutineState())
+
+    def put(self, run: Run) -> Run:
+        self.runs[run.id] = run
+        return run
+
+    def runs_of(self, routine: str) -> list[Run]:
+        return [run for run in self.runs.values() if run.routine == routine]
+
+    def with_key(self, routine: str, key: str) -> Run | None:
+        return next((run for run in reversed(self.runs_of(routine)) if run.request.key == key), None)
+
+    def knows(self, routine: str, key: str) -> bool:
+        wanted = digest(routine, key)
+        return any(wanted in digests for digests in self.keys.values())
+
+    def use_up(self, request: Request, now: datetime) -> None:
+        day = now.date().isoformat()
+        digests = [digest(request.routine, key) for key in (request.key, *request.aliases)]
+        self.keys[day] = " ".join([*self.keys.get(day, "").split(), *digests])
+
+    def last_finished(self, routine: str) -> Run | None:
+        return self._latest(routine, self.of(routine).last_finished, lambda run: run.status in OUTCOMES)
+
+    def last_success(self, routine: str) -> Run | None:
+        """The latest success in which an agent worked."""
+        return self._latest(
+            routine, self.of(routine).last_success, lambda run: run.status in SUCCESSES and run.counted
+        )
+
+    def _latest(self, routine: str, archived: Run | None, wanted: Callable[[Run], bool]) -> Run | None:
+        runs = [*filter(wanted, self.runs_of(routine)), *filter(None, [archived])]
+        return max(runs, key=lambda run: run.started or run.created, default=None)
+
+    def take_old_runs(self, now: datetime) -> list[Run]:
+        """Remove the runs that no cap counts any more; about once a day, so that history has few files."""
+        ended = {run.id: run.ended for run in self.runs.values() if run.ended}
+        if not ended or now - min(ended.values()) < 2 * DAY:
+            return []
+        old = [self.runs[run_id] for run_id, time in ended.items() if now - time > DAY]
+        for name in {run.routine for run in old}:
+            routine = self.of(name)
+            routine.last_finished = self.last_finished(name)
+            routine.last_success = self.last_success(name)
+        for run in old:
+            del self.runs[run.id]
+        oldest = (now - KEYS_LAST).date().isoformat()
+        self.keys = {day: digests for day, digests in self.keys.items() if day >= oldest}
+        return old

@@ -1,0 +1,155 @@
+"""The ledger's one way to change: read, decide, and push unless somebody else has."""
+
+import random
+import time
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
+from secrets import token_hex
+from typing import TypeVar
+
+from routinectl.errors import GitError, GitHubError, LedgerError
+from routinectl.ledger import codec
+from routinectl.ledger.branch import BRANCH, Branch
+from routinectl.ledger.state import Pause, State
+from routinectl.model import Run
+
+T = TypeVar("T")
+
+FILE = "ledger.json"
+DELETED = "the ledger was deleted, so earlier runs and spending are unknown"
+_PATIENCE = 600  # seconds of losing races
+_FAULT_WAITS = (0.5, 2.0, 5.0)  # seconds, after errors that are not races
+_WRITES_KEPT = 200
+_REPAIR_DEPTH = 200
+
+
+class Ledger:
+    def __init__(
+        self, branch: Branch, now: Callable[[], datetime], sleep: Callable[[float], None] = time.sleep
+    ) -> None:
+        self._branch = branch
+        self._now = now
+        self._sleep = sleep
+
+    def read(self) -> State:
+        return self._load()[1]
+
+    def update(self, decide: Callable[[State], T], message: str, memory: Mapping[str, bytes] = {}) -> T:
+        """Let `decide` change a fresh copy of the state, and store that. It may be called many times.
+
+        Nothing is pushed when nothing changed. `memory` (routine -> archive) is saved in the same commit.
+        """
+        sent: dict[str, T] = {}
+        fault_waits = list(_FAULT_WAITS)
+        give_up = time.monotonic() + _PATIENCE
+        failed_on: tuple[str | None, Exception] | None = None
+        while True:
+            began = time.monotonic()
+            tip, state = self._load()
+            # A push can land though its answer is lost.
+            for write in sent.keys() & state.writes:
+                return sent[write]
+            if failed_on and (began > give_up or (failed_on[0] == tip and not fault_waits)):
+                hint = f"Jobs need `contents: write`, and no ruleset may hold back pushes to {BRANCH}."
+                raise LedgerError(f"The ledger can't be written: {failed_on[1]}", hint)
+            if failed_on and failed_on[0] == tip:
+                self._sleep(fault_waits.pop(0))
+
+            before, was_used = codec.encode(state), state.used
+            decision = decide(state)
+            # A pause that stands for a deleted ledger is stored at once.
+            if codec.encode(state) == before and (tip or not was_used):
+                return decision
+            write = token_hex(6)
+            sent[write] = decision
+            try:
+                commit = self._branch.push(tip, self._files(state, write, memory), f"{message}\n\n{write}\n")
+            except (GitError, GitHubError) as error:
+                failed_on = (tip, error)
+                # Spread a crowd out, by more with each loss and by what a try costs here.
+                self._sleep(random.uniform(0, min(20, (time.monotonic() - began) * 2 ** min(len(sent), 4))))
+                continue
+            if state.used and not was_used:
+                self._branch.mark_used(commit)
+            return decision
+
+    def memory(self, routine: str) -> bytes | None:
+        tip = self._branch.fetch()
+        return self._branch.read(tip, _memory_file(routine)) if tip else None
+
+    def find(self, run_id: str) -> Run | None:
+        return next(self.history(run_id), None)
+
+    def history(self, mentioning: str = "") -> Iterator[Run]:
+        """Every run, newest first. `mentioning` is a routine's name or a run's id."""
+        tip, state = self._load()
+        runs = [run for run in reversed(state.runs.values()) if mentioning in ("", run.id, run.routine)]
+        yield from runs
+        shown = {run.id for run in runs}  # a run that was amended is in history twice
+        for line in self._history_lines(tip):
+            if mentioning.encode() in line:
+                run = codec.decode_run(line)
+                if mentioning in ("", run.id, run.routine) and run.id not in shown:
+                    shown.add(run.id)
+                    yield run
+
+    def repair(self) -> str | None:
+        """Put back the newest sound ledger.json. Returns its commit, or None if nothing was wrong."""
+        tip = self._branch.fetch(depth=_REPAIR_DEPTH)
+        if tip is None:
+            return None
+        for commit in self._branch.ancestors(tip):
+            try:
+                state = self._decode(commit)
+            except codec.Corrupt:
+                continue
+            if commit == tip:
+                return None
+            write = token_hex(6)
+            self._branch.push(tip, self._files(state, write, {}), f"Restore from {commit}\n\n{write}\n")
+            return commit
+        raise LedgerError(
+            f"None of the last {_REPAIR_DEPTH} commits on {BRANCH} holds a sound ledger.",
+            "Delete the branch, then run `routinectl resume`: the ledger starts again, empty.",
+        )
+
+    def _load(self) -> tuple[str | None, State]:
+        fault_waits = list(_FAULT_WAITS)
+        while True:
+            try:
+                if tip := self._branch.fetch():
+                    return tip, self._decode(tip)
+                if self._branch.was_deleted():
+                    return None, State(pause=Pause(DELETED, self._now()), used=True)
+                return None, State()
+            except GitError as error:
+                if not fault_waits:
+                    raise LedgerError(f"The ledger can't be read, so nothing may run: {error}") from error
+                self._sleep(fault_waits.pop(0))
+
+    def _decode(self, commit: str) -> State:
+        content = self._branch.read(commit, FILE)
+        if content is None:
+            raise codec.Corrupt(f"{BRANCH} has no {FILE}")
+        return codec.decode(content)
+
+    def _files(self, state: State, write: str, memory: Mapping[str, bytes]) -> dict[str, bytes]:
+        now = self._now()
+        # Without its own id, two writers that decide alike would push one commit, and both would win.
+        state.writes = [*state.writes, write][-_WRITES_KEPT:]
+        files = {_memory_file(routine): archive for routine, archive in memory.items()}
+        if old := state.take_old_runs(now):
+            files[f"history/{now:%Y/%m-%d-%H%M%S}-{write}.jsonl"] = codec.encode_history(old)
+        return {**files, FILE: codec.encode(state)}
+
+    def _history_lines(self, tip: str | None) -> Iterator[bytes]:
+        files = self._branch.files(tip, "history") if tip else {}
+        blobs = [files[path] for path in sorted(files, reverse=True)]
+        # Most questions are answered by the last few days.
+        for batch in filter(None, (blobs[:7], blobs[7:])):
+            for content in self._branch.read_blobs(batch):
+                yield from reversed(content.splitlines())
+
+
+def _memory_file(routine: str) -> str:
+    return f"memory/{routine}.tar"
