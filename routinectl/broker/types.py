@@ -1,0 +1,57 @@
+"""What the broker is given, and what it has to tell."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class ModelRoute:
+    provider: Literal["anthropic", "openai", "gemini"]
+    key: str = field(repr=False)
+    budget: float  # dollars
+    subscription: bool = False  # `key` is a subscription's bearer token
+    base_url: str | None = None  # a gateway, written as the provider's own CLI would take it
+
+
+@dataclass(frozen=True)
+class GitHubRoute:
+    api_url: str
+    # "owner/name" -> the token that reads it. The first is the routine's own, and serves GraphQL.
+    tokens: Mapping[str, str] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class ConnectorRoute:
+    name: str
+    url: str = field(repr=False)
+    headers: Mapping[str, str] = field(repr=False)  # with secrets filled in
+
+
+@dataclass(frozen=True)
+class Inside:
+    """What programs need in order to use the broker. It holds no real credential."""
+
+    env: Mapping[str, str]
+    home_files: Mapping[str, str]  # path under a fresh home folder -> its text
+    ports: Mapping[int, Path]  # loopback port in the box -> the socket to relay it to; empty with no box
+
+
+@dataclass(frozen=True)
+class Denial:
+    host: str
+    fix: str  # the line of routines.yaml that would allow it
+
+    def __str__(self) -> str:
+        return f"Denied {self.host}. To allow it: `{self.fix}`"
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """The provider said no: it rejected the key, or a rate or usage limit was reached."""
+
+    kind: Literal["key", "limit"]
+    message: str
+    retry_at: datetime | None = None  # when the provider names a time
