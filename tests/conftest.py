@@ -1,14 +1,14 @@
 """Isolation from the network, and the fixtures that docs/testing.md describes."""
 
 import os
+import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("tests.rig")
-
-from tests.rig import network  # noqa: E402
-from tests.rig.packages import Packages  # noqa: E402
-from tests.rig.user import User  # noqa: E402
+from tests.rig import network
+from tests.rig.packages import Packages
+from tests.rig.tools import need
+from tests.rig.user import User
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -47,4 +47,41 @@ def user(tmp_path_factory):
 @pytest.fixture
 def packages(tmp_path_factory):
     with Packages(tmp_path_factory.mktemp("packages")) as server:
+        yield server
+
+
+@pytest.fixture
+def github(tmp_path_factory):
+    """The stand-in GitHub. A call that breaks GitHub's API description fails the test."""
+    from tests.rig.github import GitHub
+
+    need("openapi")
+    with GitHub(tmp_path_factory.mktemp("github")) as server:
+        yield server
+
+
+@pytest.fixture
+def repo(github, user):
+    """A private repository on the stand-in, holding a README. `user` has cloned it, and is its admin."""
+    created = github.create_repo("acme/widgets")
+    user.connect(created, github.token())
+    return created
+
+
+@pytest.fixture
+def actions(github, packages, tmp_path_factory):
+    from tests.rig.actions import Actions
+
+    for tool in ("act", "node", "wheels"):
+        need(tool)
+    folder = tmp_path_factory.mktemp("actions")
+    yield Actions(github, folder, packages.env)
+    shutil.rmtree(folder, ignore_errors=True)  # an agent job leaves hundreds of megabytes
+
+
+@pytest.fixture
+def model():
+    from tests.rig.model import Model
+
+    with Model() as server:
         yield server

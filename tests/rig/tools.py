@@ -5,6 +5,7 @@
 
 import fcntl
 import hashlib
+import re
 import shutil
 import subprocess
 import sys
@@ -87,10 +88,13 @@ def _engine(pins, folder):
 
 
 def _wheels(locks, requirements, folder):
-    download = (sys.executable, "-m", "pip", "download", "-q", "--only-binary=:all:", "-d", folder)
+    download = (sys.executable, "-m", "pip", "download", "-qq", "--only-binary=:all:", "-d", folder)
+    folder.mkdir()
     for lock in locks:
         _run(*download, "--no-deps", "-r", lock)
-    _run(*download, *requirements)
+    constraints = folder / "constraints.txt"
+    constraints.write_text("\n".join(re.findall(r"^(\w.*) \\$", DEV_LOCK.read_text(), re.MULTILINE)))
+    _run(*download, "--constraint", constraints, *requirements)
 
 
 def _recipes():
@@ -104,7 +108,7 @@ def _recipes():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     requirements = project["project"]["dependencies"] + project["build-system"]["requires"]
     locks = sorted(JOB_REQUIREMENTS.glob("*.txt"))
-    inputs = (sys.version_info[:2], requirements, [lock.read_text() for lock in locks])
+    inputs = (sys.version_info[:2], requirements, [lock.read_text() for lock in (*locks, DEV_LOCK)])
     yield "wheels", sys.executable, inputs, partial(_wheels, locks, requirements)
 
 

@@ -42,6 +42,18 @@ class User:
         self.env = {"PATH": search_path(), "HOME": str(self.home), "LANG": "C.UTF-8"}
         self.git("init", "-q")
 
+    def connect(self, repo, token):
+        """Make a stand-in repository the origin, check out its default branch, and sign in with `token`."""
+        hub = repo.hub
+        self.env |= {"GITHUB_API_URL": hub.api_url, "GITHUB_SERVER_URL": hub.url, "GH_TOKEN": token}
+        helper = f"!f() {{ echo username=x-access-token; echo password={token}; }}; f"
+        self.git("config", "--global", f"credential.{hub.url}.helper", helper)
+        self.git("remote", "add", "origin", repo.clone_url)
+        if repo.head():
+            self.git("fetch", "-q")
+            self.git("remote", "set-head", "origin", repo.default_branch)
+            self.git("checkout", "-q", repo.default_branch)
+
     def run(self, *command, env=None, input="", cwd=".", check=None, timeout=180):
         """Run a program. `check` is the exit code that it must give, if any."""
         done = subprocess.run(

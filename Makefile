@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test quick check tools lock
+
+# Run one of this repository's routines. Needs only Python, git and make.
+demo: .venv/installed
+	@$(BIN)/routinectl run release-notes --no-sandbox
+	@branch=$$(git for-each-ref --count=1 --sort=-committerdate --format='%(refname:short)' \
+	  'refs/heads/routine/release-notes*') && git --no-pager show --decorate --stat --patch "$$branch" --
+
+test: tools check
+	$(BIN)/pytest -n 2
+
+quick: tools
+	$(BIN)/pytest -n 2 -m "not slow"
+
+check: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/routinectl lint
+
+tools: .venv/installed-dev
+	$(BIN)/python -m tests.rig.tools
+
+# Pin what pyproject.toml asks for. `make lock UPGRADE=--upgrade` also moves the existing pins.
+lock: .venv/installed-dev
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
+	  --no-annotate $(UPGRADE) --group dev pyproject.toml -o requirements-dev.txt
+	$(BIN)/python scripts/lock.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# The lock, without its hashes, holds the demo to the versions that were tested.
+.venv/installed: pyproject.toml requirements-dev.txt | $(BIN)/python
+	sed -n 's/^\([a-z].*\) \\$$/\1/p' requirements-dev.txt > .venv/constraints.txt
+	$(BIN)/python -m pip install --quiet --constraint .venv/constraints.txt --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml requirements-dev.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --require-hashes -r requirements-dev.txt
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@ .venv/installed
