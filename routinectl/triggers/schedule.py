@@ -1,0 +1,122 @@
+"""When a `schedule` or an `at` is due. Slots are found on the wall clock, then placed in time."""
+
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache, cached_property
+from itertools import groupby, takewhile
+from zoneinfo import ZoneInfo
+
+from routinectl.config.types import AtTrigger, ScheduleTrigger
+from routinectl.errors import ConfigError
+from routinectl.model import digest
+from routinectl.triggers.cron import Pattern, parse
+
+YEARS = range(1970, 9999)
+_MINUTE = timedelta(minutes=1)
+_LONGEST_REPEAT = timedelta(hours=3)  # no zone sets its clocks further back
+_QUIET_MINUTES = [minute for minute in range(60) if minute % 5]  # GitHub's timer is busiest at round times
+
+
+@dataclass(frozen=True)
+class Timer:
+    """Times that go in carry a zone; those that come out are in UTC."""
+
+    pattern: Pattern
+    timezone: str
+    once: date | None = None  # the day of an `at`
+
+    @cached_property
+    def id(self) -> str:
+        """Changes when the slots do, and not with the spelling."""
+        return digest(repr(astuple(self.pattern)), self.timezone, str(self.once or ""))
+
+    @property
+    def crons(self) -> tuple[str, ...]:
+        """Lines for GitHub that, in `timezone`, fire at every slot. They may also fire between slots."""
+        return self.pattern.crons
+
+    @property
+    def words(self) -> str:
+        if self.once:
+            hour, minute = divmod(self.pattern.times[0], 60)
+            return f"once, on {self.once} at {hour:02}:{minute:02} ({self.timezone})"
+        return f"{self.pattern.words} ({self.timezone})"
+
+    def slots(self, after: datetime, until: datetime) -> list[datetime]:
+        return list(takewhile(lambda slot: slot <= until, self.following(after)))
+
+    def following(self, after: datetime) -> Iterator[datetime]:
+        """Every later slot, found as needed."""
+        slots = filter(None, map(self._place, self.wall_times(self._wall(after))))
+        return (slot for slot, _ in groupby(slots) if slot > after)
+
+    def next(self, after: datetime) -> datetime | None:
+        return next(self.following(after), None)
+
+    def latest(self, at_or_before: datetime) -> datetime | None:
+        walls = self.wall_times(self._wall(at_or_before) + _LONGEST_REPEAT, step=-1)
+        return next((slot for slot in map(self._place, walls) if slot and slot <= at_or_before), None)
+
+    def wall_times(self, start: datetime, step: int = 1) -> Iterator[datetime]:
+        """Times without a zone, from `start` on; or back, with a step of -1."""
+        first, last = date(YEARS[0], 1, 1), date(YEARS[-1], 12, 31)
+        if self.once:
+            first = last = self.once
+        day = max(start.date(), first) if step > 0 else min(start.date(), last)
+        while first <= day <= last:
+            for minutes in self.pattern.times_on(day)[::step]:
+                wall = datetime.combine(day, time(*divmod(minutes, 60)))
+                if wall >= start if step > 0 else wall <= start:
+                    yield wall
+            day += timedelta(days=step)
+
+    def _wall(self, moment: datetime) -> datetime:
+        return moment.astimezone(zone(self.timezone)).replace(tzinfo=None, fold=0)
+
+    def _place(self, wall: datetime) -> datetime | None:
+        """A repeated time is its first occurrence. A skipped one moves on, or yields to a slot close by."""
+        valid = wall
+        while self._wall(moment := valid.replace(tzinfo=zone(self.timezone)).astimezone(UTC)) != valid:
+            valid += _MINUTE
+        if valid != wall and next(self.wall_times(valid), datetime.max) - valid < timedelta(hours=1):  # noqa: DTZ901
+            return None
+        return moment
+
+
+@cache
+def timer(routine_name: str, trigger: ScheduleTrigger | AtTrigger) -> Timer:
+    """Raises ConfigError for what `problems` would report."""
+    zone(trigger.timezone)
+    if isinstance(trigger, ScheduleTrigger):
+        return Timer(parse(trigger.schedule, _usual_time(routine_name)), trigger.timezone)
+    at = trigger.at
+    if at.year not in YEARS:
+        raise ConfigError(f"The year {at.year} is out of range.", "Write a time such as 2027-03-01 09:07.")
+    pattern = Pattern((at.hour * 60 + at.minute,), days=(at.day,), months=(at.month,))
+    return Timer(pattern, trigger.timezone, at.date())
+
+
+@cache
+def zone(name: str) -> ZoneInfo:
+    try:
+        # These files lie among the zones, but differ from machine to machine.
+        if name not in ("localtime", "posixrules") and not name.startswith(("posix/", "right/")):
+            return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        pass
+    from difflib import get_close_matches
+    from zoneinfo import available_timezones
+
+    known = {
+        key.lower(): full for full in sorted(available_timezones()) for key in (full, full.split("/")[-1])
+    }
+    known.pop("localtime", None)
+    close = get_close_matches(name.lower(), known, n=1, cutoff=0.8)
+    hint = f"Did you mean {known[close[0]]}?" if close else "Use an IANA name, such as Europe/Berlin."
+    raise ConfigError(f"{name!r} is not a time zone.", hint)
+
+
+def _usual_time(routine_name: str) -> int:
+    rest, hour = divmod(int(digest(routine_name), 16), 24)
+    return hour * 60 + _QUIET_MINUTES[rest % len(_QUIET_MINUTES)]

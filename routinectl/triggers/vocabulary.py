@@ -1,0 +1,96 @@
+"""What each kind of repository event is called on GitHub, can do, and can be filtered by."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from routinectl.config.types import EventKind, EventTrigger
+
+FLAGS = ("is_draft", "is_merged", "is_fork", "is_prerelease")
+
+
+@dataclass(frozen=True)
+class Kind:
+    event: str  # GitHub's name
+    fields: Mapping[str, str]  # filter field -> its place in the payload; empty where it is worked out
+    actions: tuple[str, ...] = ()  # where the trigger's values are actions
+    has_paths: bool = False
+
+
+def _people_wrote(item: str) -> dict[str, str]:
+    return {"author": f"{item}.user.login", "title": f"{item}.title", "body": f"{item}.body"}
+
+
+_SHARED_ACTIONS = (
+    *("opened", "edited", "closed", "reopened", "assigned", "unassigned", "labeled", "unlabeled"),
+    *("locked", "unlocked", "milestoned", "demilestoned"),
+)
+
+KINDS: Mapping[EventKind, Kind] = {
+    "pull_request": Kind(
+        "pull_request",
+        {
+            **_people_wrote("pull_request"),
+            "base_branch": "pull_request.base.ref",
+            "head_branch": "pull_request.head.ref",
+            "labels": "pull_request.labels.*.name",
+            "label": "label.name",
+            "is_draft": "pull_request.draft",
+            "is_merged": "pull_request.merged",
+            "is_fork": "",
+        },
+        (
+            *_SHARED_ACTIONS,
+            *("synchronize", "converted_to_draft", "ready_for_review", "enqueued", "dequeued"),
+            *("review_requested", "review_request_removed", "auto_merge_enabled", "auto_merge_disabled"),
+        ),
+        has_paths=True,
+    ),
+    "issues": Kind(
+        "issues",
+        {**_people_wrote("issue"), "labels": "issue.labels.*.name", "label": "label.name"},
+        (*_SHARED_ACTIONS, "deleted", "transferred", "pinned", "unpinned", "typed", "untyped"),
+    ),
+    "comment": Kind(
+        "issue_comment", {**_people_wrote("comment"), "title": "issue.title", "labels": "issue.labels.*.name"}
+    ),
+    "release": Kind(
+        "release",
+        {
+            "author": "release.author.login",
+            "title": "release.name",
+            "body": "release.body",
+            "tag": "release.tag_name",
+            "is_draft": "release.draft",
+            "is_prerelease": "release.prerelease",
+        },
+        ("published", "unpublished", "created", "edited", "deleted", "prereleased", "released"),
+    ),
+    "workflow_run": Kind(
+        "workflow_run",
+        {
+            "author": "workflow_run.actor.login",
+            "title": "workflow_run.display_title",
+            "head_branch": "workflow_run.head_branch",
+            "conclusion": "workflow_run.conclusion",
+            "is_fork": "",
+        },
+    ),
+    "push": Kind(
+        "push", {"author": "sender.login", "title": "", "body": "", "head_branch": ""}, has_paths=True
+    ),
+}
+
+CONCLUSIONS = (
+    *("success", "failure", "cancelled", "skipped", "timed_out", "neutral", "stale"),
+    *("action_required", "startup_failure"),
+)
+
+
+def actions_of(trigger: EventTrigger) -> tuple[str, ...]:
+    """GitHub's activity types that the trigger listens to; none for a push."""
+    if trigger.kind == "comment":
+        return ("created",)
+    if trigger.kind == "workflow_run":
+        return ("completed",)
+    wanted = {"closed" if value == "merged" else value for value in trigger.values}
+    return tuple(action for action in KINDS[trigger.kind].actions if wanted & {action, "all"})
