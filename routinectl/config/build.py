@@ -1,0 +1,155 @@
+"""Values that fit the schema, made into the frozen types."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from typing import Any, get_args
+
+from routinectl.config import types
+from routinectl.config.document import Map
+from routinectl.config.schema import normalize, schema
+
+Data = Mapping[str, Any]
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_OUTPUTS = {
+    "pull_request": types.PullRequestOutput,
+    "push": types.PushOutput,
+    "comment": types.CommentOutput,
+    "review": types.Output,
+    "label": types.LabelOutput,
+    "issue": types.IssueOutput,
+    "message": types.MessageOutput,
+    "files": types.FilesOutput,
+}
+# A routine that writes one of a pair does not inherit the other.
+_RIVALS = {
+    "prompt": "prompt_file",
+    "prompt_file": "prompt",
+    "key_secret": "oauth_secret",
+    "oauth_secret": "key_secret",
+}
+
+
+def with_defaults(routine: Map, defaults: Map) -> Map:
+    merged = _merge(routine, defaults)
+    if "outputs" in routine:
+        merged.take(routine, "outputs")
+    usual = schema()["properties"]["defaults"]["properties"]["agent"]["properties"]["engine"]["default"]
+    inherited = defaults.get("agent", {}).get("engine", usual)
+    if routine.get("agent", {}).get("engine", inherited) != inherited:
+        merged.take(routine, "agent")
+    return merged
+
+
+def _merge(own: Map, inherited: Map) -> Map:
+    merged = Map()
+    for key in inherited:
+        if _RIVALS.get(key) not in own:
+            merged.take(inherited, key)
+    for key, value in own.items():
+        merged.take(own, key)
+        if isinstance(value, Map) and isinstance(inherited.get(key), Map) and not _is_list(key):
+            merged[key] = _merge(value, inherited[key])
+    return merged
+
+
+def _is_list(key: str) -> bool:
+    """Lists replace each other, also when each is written as its one item."""
+    return key in ("triggers", "repositories", "setup", "steps")
+
+
+def duration(text: str) -> timedelta:
+    return timedelta(seconds=sum(int(n) * _SECONDS[unit] for n, unit in re.findall(r"(\d+)(\w)", text)))
+
+
+def wall_time(text: str) -> datetime:
+    year, month, day, hour, minute, *second = map(int, re.findall(r"\d+", text))
+    return datetime(year, month, day, hour, minute, sum(second))  # noqa: DTZ001 (its zone is kept beside it)
+
+
+def settings(document: Data) -> types.Config:
+    """The top level, without routines."""
+    keys = ("timezone", "caps", "tick", "github")
+    data = normalize({key: document[key] for key in keys if key in document}, schema())
+    github, tick = data["github"], data["tick"]
+    return types.Config(
+        timezone=data["timezone"],
+        caps=types.RepositoryCaps(**data["caps"]),
+        tick=types.Tick(**tick | {"every": duration(tick["every"])}),
+        github=types.GitHubAccess(**github | {"app": _optional(types.App, github["app"])}),
+        routines={},
+        broken={},
+    )
+
+
+def routine(name: str, data: Data, timezone: str, connectors: tuple[types.Connector, ...]) -> types.Routine:
+    """From normalized data."""
+    caps, agent = data["caps"], data["agent"]
+    built = {
+        "name": name,
+        "title": (data["title"] or "").strip() or name,
+        "prompt_file": _path(data["prompt_file"]),
+        "directory": _path(data["directory"]),
+        "triggers": tuple(_trigger(trigger, timezone) for trigger in data["triggers"]),
+        "caps": types.Caps(**caps | {key: duration(caps[key]) for key in ("timeout", "min_gap")}),
+        "agent": types.Agent(
+            **agent | {"tools": types.Tools(**agent["tools"]), "persona_file": _path(agent["persona_file"])}
+        ),
+        "connectors": connectors,
+        "repositories": tuple(map(_repository, data["repositories"])),
+        "network": () if data["network"] == ("none",) else tuple(host.lower() for host in data["network"]),
+        "outputs": types.Outputs(
+            **{key: _optional(_OUTPUTS[key], item) for key, item in data["outputs"].items()}
+        ),
+        "after": _optional(types.After, data["after"]),
+        "expect_every": data["expect_every"] and duration(data["expect_every"]),
+        "notify": _optional(types.Notify, data["notify"]),
+    }
+    return types.Routine(**{**data, **built})
+
+
+def _optional(kind: type, data: Data | None) -> Any:
+    return None if data is None else kind(**data)
+
+
+def _path(text: str | None) -> str | None:
+    """One spelling for each path, so that protecting it can't miss."""
+    return text and posixpath.normpath(text)
+
+
+def _repository(data: Data | str) -> types.Repository:
+    if isinstance(data, str):
+        return types.Repository(data, None, None)
+    return types.Repository(
+        data["name"], data["ref"], _optional(types.PullRequestOutput, data["pull_request"])
+    )
+
+
+def _trigger(data: Data, timezone: str) -> types.Trigger:
+    approval = data["approval"] is not None
+    if data["schedule"]:
+        return types.ScheduleTrigger(data["schedule"], data["timezone"] or timezone, approval)
+    if data["at"]:
+        return types.AtTrigger(wall_time(data["at"]), data["timezone"] or timezone, approval)
+    if data["api"]:
+        return types.ApiTrigger(approval)
+    kind = next(kind for kind in get_args(types.EventKind) if data[kind])
+    senders = data["from"][0] if data["from"] in (("writers",), ("anyone",)) else data["from"]
+    where = data["where"]
+    return types.EventTrigger(
+        kind, data[kind], tuple(_conditions(where)), where["paths"] or (), senders, approval
+    )
+
+
+def _conditions(where: Data) -> Iterator[types.Condition]:
+    for field, test in where.items():
+        if field == "paths" or test is None:
+            continue
+        tests: Any = (
+            test if isinstance(test, dict) else {"is_one_of" if isinstance(test, tuple) else "equals": test}
+        )
+        for operator, value in tests.items():
+            if value is not None:
+                yield types.Condition(field, operator, value if isinstance(value, tuple) else (value,))

@@ -1,0 +1,173 @@
+"""Hold a document against the schema, and say what is wrong in the user's terms."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from jsonschema import Draft202012Validator, ValidationError, validators
+
+from routinectl.config.document import KeyPath, Map, Placed, as_text
+from routinectl.config.hints import did_you_mean, either
+from routinectl.config.schema import Schema, schema
+from routinectl.log import one_line
+from routinectl.model import Problem
+
+_KINDS = {
+    "string": "text",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "a map of keys",
+}
+_BOUNDS = {"minimum": "at least", "exclusiveMinimum": "more than", "maximum": "at most"}
+# What people write from habit, where spelling alone would not find the key.
+_HABITS = {
+    "on": "triggers",
+    "cron": "schedule",
+    "jobs": "routines",
+    "steps": "setup",
+    "name": "title",
+    "tz": "timezone",
+    "if": "where",
+    "filter": "where",
+    "repository_dispatch": "api",
+    "issue_comment": "comment",
+}
+
+
+def validate(document: Any) -> list[Problem]:
+    if not isinstance(document, Map):
+        message = "The file is empty." if document is None else "The file must be a map of keys."
+        return [Problem((), message, "Start it with `routines:`, and put each routine below that.")]
+    version = document.get("version")
+    if isinstance(version, int) and version > max(schema()["properties"]["version"]["enum"]):
+        message = f"Version {version} is newer than this routinectl can read."
+        return [Problem(("version",), message, "Upgrade routinectl, then run `routinectl compile`.")]
+    return [problem for error in _Validator(schema()).iter_errors(document) for problem in _explain(error)]
+
+
+def conforms(value: Any, shape: Schema) -> bool:
+    return bool(_Validator(shape).is_valid(value))
+
+
+def _pattern(validator: Any, pattern: str, value: Any, shape: Schema) -> Iterator[ValidationError]:
+    # Unlike an editor's, Python's `$` would let a final newline through.
+    if isinstance(value, str) and not re.fullmatch(pattern, value):
+        yield ValidationError("")
+
+
+def _one_key(validator: Any, options: list[Schema], value: Any, shape: Schema) -> Iterator[ValidationError]:
+    """The schema uses `oneOf` only to ask for exactly one of several keys."""
+    if isinstance(value, dict) and sum(option["required"][0] in value for option in options) != 1:
+        yield ValidationError("")
+
+
+def _names(validator: Any, rule: Schema, value: Any, shape: Schema) -> Iterator[ValidationError]:
+    for key in value if isinstance(value, dict) else ():
+        if not validator.evolve(schema=rule).is_valid(key):
+            yield ValidationError(key)
+
+
+_Validator = validators.extend(  # type: ignore[no-untyped-call]
+    Draft202012Validator, {"pattern": _pattern, "oneOf": _one_key, "propertyNames": _names}
+)
+
+
+def _explain(error: Any) -> Iterator[Problem]:
+    path: KeyPath = tuple(error.absolute_path)
+    value, shape, rule = error.instance, error.schema, error.validator_value
+    name = next((f"`{step}`" for step in reversed(path) if isinstance(step, str)), "The file")
+    match error.validator:
+        case "additionalProperties":
+            for key in _unknown_keys(value, shape):
+                hint = _key_hint(key, shape)
+                yield Placed((*path, key), f"Unknown key `{key}`.", hint, place=value.places[key][0])
+        case "propertyNames":
+            key = error.message
+            hint = rule.get("patternErrorMessage") or _choice_hint(key, rule["enum"])
+            yield Placed(
+                (*path, key), f"`{key}` can't be a name in {name}.", hint, place=value.places[key][0]
+            )
+        case "required" | "oneOf" if "additionalProperties" in shape and _misspelt(value, shape):
+            pass  # the unknown key's own problem already names the missing one
+        case "required":
+            for key in rule:
+                if key not in value:
+                    yield Problem(
+                        path, f"`{key}` is missing.", shape["properties"][key].get("description", "")
+                    )
+        case "oneOf":
+            keys = [option["required"][0] for option in rule]
+            kind, found = shape["title"], [key for key in keys if key in value]
+            if found:
+                message = f"One {kind} can't have both `{found[0]}` and `{found[1]}`."
+                yield Problem(path, message, f"Make each a {kind} of its own.")
+            else:
+                yield Problem(path, f"This {kind} does not say what it is.", f"Give it {either(keys)}.")
+        case "enum":
+            yield Problem(path, f"{_show(value)} is not a choice here.", _choice_hint(value, rule))
+        case "pattern" | "type" if "pattern" in shape and shape.get("title") != "word":
+            # A secret or an address that is refused may hold a credential, and logs are often public.
+            shown = "This" if shape.get("title") in ("secret", "url") else _show(value)
+            yield Problem(path, f"{shown} is not valid here.", shape["patternErrorMessage"])
+        case "pattern":
+            yield Problem(path, "This text has a line break.", shape["patternErrorMessage"])
+        case "type":
+            kinds = [rule] if isinstance(rule, str) else rule
+            message = f"Expected {_KINDS[kinds[0]]}, but found {_show(value, 'nothing', 'a')}."
+            yield Problem(path, message, _type_hint(value, kinds[0], shape))
+        case "minimum" | "exclusiveMinimum" | "maximum":
+            message = f"{name} must be {_BOUNDS[error.validator]} {rule:,}."
+            yield Problem(path, message, shape.get("description", ""))
+        case _:  # minLength, minItems and minProperties
+            yield Problem(path, f"{name} is empty.", "Give it a value, or remove it.")
+
+
+def _show(value: Any, nothing: str = "An empty value", article: str = "A") -> str:
+    if isinstance(value, dict | list):
+        return f"{article} {'map' if isinstance(value, dict) else 'list'}"
+    return nothing if value is None else f"`{one_line(as_text(value), 60)}`"
+
+
+def _unknown_keys(value: Map, shape: Schema) -> list[str]:
+    free = shape.get("patternProperties", ())
+    return [
+        key for key in value if key not in shape["properties"] and not any(re.match(p, key) for p in free)
+    ]
+
+
+def _misspelt(value: Map, shape: Schema) -> bool:
+    wanted = [key for rule in (shape, *shape.get("oneOf", ())) for key in rule.get("required", ())]
+    missing = [key for key in wanted if key not in value]
+    return any(did_you_mean(_HABITS.get(key, key), missing) for key in _unknown_keys(value, shape))
+
+
+def _key_hint(key: str, shape: Schema) -> str:
+    known = shape["properties"]
+    if _HABITS.get(key) in known:
+        return f"Did you mean `{_HABITS[key]}`?"
+    for parent, part in known.items():
+        if parent != "defaults" and key in part.get("items", part).get("properties", ()):
+            return f"It belongs under `{parent}`."
+    return did_you_mean(key, known) or f"Check its indentation. The keys here are: {', '.join(known)}."
+
+
+def _choice_hint(value: Any, choices: list[Any]) -> str:
+    words = [as_text(choice) for choice in choices]
+    return did_you_mean(as_text(value), words) or f"Use {either(words)}."
+
+
+def _type_hint(value: Any, kind: str, shape: Schema) -> str:
+    if kind == "object":
+        keys = list(shape.get("properties", ()))[:3]
+        usual = f"Give it keys such as {either(keys)}" if keys else "Write `name: value` pairs"
+        is_complete = not {"required", "oneOf"} & shape.keys()
+        return f"{usual}, or write {{}} for none." if is_complete else f"{usual}."
+    if value is None:
+        return "Give it a value, or remove it."
+    if kind == "string":
+        return "If it is meant as text, put it in quotes."
+    if kind == "boolean":
+        return "Write true or false, without quotes."
+    return "Write it in [brackets]." if kind == "array" else "Write digits alone, with no quotes or unit."
