@@ -1,0 +1,35 @@
+"""An engine builds an agent's command and reads its output. Time, cost and `verify` are the runner's."""
+
+from collections.abc import Mapping
+
+from routinectl.config.types import Agent, Routine
+from routinectl.engines import claude, codex, command, gemini
+from routinectl.engines.types import Engine
+from routinectl.model import Problem
+
+ENGINES: Mapping[str, Engine] = {"claude": claude, "codex": codex, "gemini": gemini, "command": command}
+
+
+def problems(routine: Routine) -> list[Problem]:
+    """The settings that the routine's engine can't honour. Paths start at the routine."""
+    engine = ENGINES[routine.agent.engine]
+    found = list(engine.problems(routine.agent))
+    if routine.connectors and not engine.CLI:
+        hint = "Remove them, and give the command what it needs with `secrets` and `network`."
+        found.append(Problem(("connectors",), "The command engine can't use connectors.", hint))
+    return found
+
+
+def key_secrets(agent: Agent) -> tuple[str, ...]:
+    """The secrets that may hold the model's key. The first that is set is used."""
+    cli = ENGINES[agent.engine].CLI
+    if not cli:
+        return ()
+    named = tuple(filter(None, (agent.key_secret, agent.oauth_secret)))
+    return named or tuple(filter(None, (cli.key_secret, cli.oauth_secret)))
+
+
+def is_subscription(agent: Agent, secret: str) -> bool:
+    """Whether one of `key_secrets` holds a subscription's token rather than an API key."""
+    cli = ENGINES[agent.engine].CLI
+    return cli is not None and secret != agent.key_secret and secret in (agent.oauth_secret, cli.oauth_secret)

@@ -1,0 +1,115 @@
+"""Claude Code."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from routinectl.config.types import Agent
+from routinectl.engines.types import Cli, Event, Job, Launch, describe, parse, tool_rules, unsupported
+from routinectl.model import Problem
+
+CLI = Cli(
+    name="claude",
+    pinned="@anthropic-ai/claude-code-*/claude",  # .bin/claude works only after an install script
+    provider="anthropic",
+    key_secret="ANTHROPIC_API_KEY",
+    oauth_secret="CLAUDE_CODE_OAUTH_TOKEN",
+    instructions=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
+    home_folders=(".claude/skills", ".claude/agents", ".claude/commands", ".claude/rules"),
+)
+TOOLS = (
+    *("Agent", "Bash", "Edit", "Glob", "Grep", "Monitor", "NotebookEdit", "Read", "Skill", "Task"),
+    *("TodoWrite", "ToolSearch", "WebFetch", "WebSearch", "Workflow", "Write"),
+)
+# A run has one checkout and one end; these would move the work elsewhere or put it off.
+_NEVER = ("EnterWorktree", "ExitWorktree", "CronCreate", "ScheduleWakeup")
+
+
+def problems(agent: Agent) -> Iterator[Problem]:
+    yield from unsupported(agent, "run")
+    for path, rule in tool_rules(agent):
+        if _tool(rule) not in TOOLS and not rule.startswith("mcp__"):
+            hint = f"Its usual tools are {', '.join(TOOLS)} and mcp__CONNECTOR__TOOL."
+            yield Problem(path, f"Claude Code may have no tool named {_tool(rule)!r}.", hint, "warning")
+
+
+def launch(job: Job) -> Launch:
+    agent, only = job.agent, job.agent.tools.only
+    servers = {name: {"type": "http", "url": url} for name, url in job.remote_servers.items()}
+    servers |= {name: {"command": program} for name, program in job.stdio_servers.items()}
+    allow = list(TOOLS if only is None else only)
+    # A connector is allowed whole, unless `only` picks from its tools.
+    allow += [f"mcp__{name}" for name in servers if not any(r.startswith(f"mcp__{name}__") for r in allow)]
+    settings = {
+        "permissions": {
+            "allow": allow,
+            "deny": [*agent.tools.deny, *_NEVER, *(() if job.web_search else ("WebSearch",))],
+            "additionalDirectories": job.folders,
+        },
+        "disableAllHooks": True,  # skills and sub-agents can declare some
+        "skipWebFetchPreflight": True,
+        "autoMemoryEnabled": False,
+    }
+    argv = [*job.program, "-p", "--output-format=stream-json", "--verbose"]
+    # Without these, the checkout's hooks and servers run, and its settings can redirect the key.
+    argv += ["--setting-sources=user", "--strict-mcp-config", f"--mcp-config={job.home}/.claude/servers.json"]
+    # On the command line, where the agent can't edit them.
+    argv += [f"--settings={json.dumps(settings)}"]
+    if only is None:
+        argv += ["--permission-mode=acceptEdits"]
+    else:
+        built_in = dict.fromkeys(_tool(rule) for rule in only if not rule.startswith("mcp__"))
+        argv += ["--permission-mode=dontAsk", f"--tools={','.join(built_in)}"]
+    argv += [f"--model={agent.model}"] if agent.model else []
+    argv += [f"--max-turns={agent.max_turns}"] if agent.max_turns else []
+    argv += ["--continue"] if job.resume else []
+    env = {
+        "CLAUDE_CODE_OAUTH_TOKEN" if job.subscription else "ANTHROPIC_API_KEY": job.key,
+        "ANTHROPIC_BASE_URL": job.model_url,
+        "CLAUDE_CONFIG_DIR": f"{job.home}/.claude",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "CLAUDE_CODE_MAX_RETRIES": "6",
+    }
+    files = {
+        ".claude/CLAUDE.md": job.instructions,
+        ".claude/servers.json": json.dumps({"mcpServers": servers}),
+    }
+    return Launch(tuple(argv), env, files)
+
+
+def read(line: str) -> Iterator[Event]:
+    match parse(line):
+        case None:
+            yield Event("notice", line)
+        case {"type": "system", "subtype": "init", "mcp_servers": list(servers), **rest}:
+            for server in (*servers, *rest.get("mcp_server_errors", ())):
+                if server.get("status") not in ("connected", "pending"):
+                    yield Event("broken", server.get("status") or server.get("message", ""), server["name"])
+        case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
+            for block in blocks:
+                yield from _read_block(block)
+        case {"type": "result", **result}:
+            for call in result.get("permission_denials", ()):
+                yield Event("denied", describe(call["tool_input"]), call["tool_name"])
+            if result.get("subtype") == "error_max_turns":
+                yield Event("error", "it reached `agent.max_turns`")
+            elif result.get("is_error"):  # `subtype` says success even after an API error
+                yield Event(
+                    "error", str(result.get("result") or result.get("errors") or result.get("subtype"))
+                )
+
+
+def _read_block(block: Any) -> Iterator[Event]:
+    match block:
+        case {"type": "text", "text": str(text)}:
+            yield Event("message", text)
+        case {"type": "tool_use", "name": str(name), "input": dict(arguments)}:
+            yield Event("tool", describe(arguments), name)
+        case {"type": "tool_result", "content": str(text)}:
+            yield Event("output", text)
+        case {"type": "tool_result", "content": list(parts)}:
+            yield Event("output", "\n".join(part.get("text", "") for part in parts))
+
+
+def _tool(rule: str) -> str:
+    return rule.partition("(")[0]

@@ -1,0 +1,106 @@
+"""OpenAI's Codex CLI."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from routinectl.config.types import Agent
+from routinectl.engines.types import Cli, Event, Job, Launch, describe, parse, unsupported
+from routinectl.model import Problem
+
+CLI = Cli(
+    name="codex",
+    pinned="@openai/codex-*/vendor/*/bin/codex",
+    provider="openai",
+    key_secret="OPENAI_API_KEY",
+    instructions=("AGENTS.override.md", "AGENTS.md"),
+    always_reads=("**/.agents/skills/**", "**/.codex/skills/**"),
+)
+
+
+def problems(agent: Agent) -> Iterator[Problem]:
+    yield from unsupported(agent, "run", "oauth_secret", "max_turns")
+    message = "Of its tools, the codex engine can only turn off WebSearch."
+    hint = "Remove this, or use the claude or gemini engine."
+    if agent.tools.only is not None:
+        yield Problem(("agent", "tools", "only"), message, hint)
+    for index, rule in enumerate(agent.tools.deny):
+        if rule != "WebSearch":
+            yield Problem(("agent", "tools", "deny", index), message, hint)
+
+
+def launch(job: Job) -> Launch:
+    servers = {name: {"url": url} for name, url in job.remote_servers.items()}
+    servers |= {name: {"command": program} for name, program in job.stdio_servers.items()}
+    config = {
+        "model_provider": "broker",
+        "model_providers": {
+            "broker": {
+                "name": "broker",
+                "base_url": job.model_url,
+                "env_key": "OPENAI_API_KEY",
+                "wire_api": "responses",
+                "stream_max_retries": 3,
+            }
+        },
+        "approval_policy": "never",
+        "sandbox_mode": "danger-full-access",  # its own sandbox would cut commands off from the broker
+        "project_doc_max_bytes": 0,
+        "allow_login_shell": False,  # a profile would reset PATH
+        "web_search": "live" if job.web_search and "WebSearch" not in job.agent.tools.deny else "disabled",
+        "check_for_update_on_startup": False,
+        "analytics": {"enabled": False},
+        "features": {"plugins": False, "hooks": False, "apps": False},
+        # A server that is not required fails in silence.
+        "mcp_servers": {
+            name: {**server, "required": True, "startup_timeout_sec": 60} for name, server in servers.items()
+        },
+    }
+    argv = [*job.program, "exec", "--json", "--skip-git-repo-check", "--ignore-rules"]
+    argv += [f"--model={job.agent.model}"] if job.agent.model else []
+    argv += ["resume", "--last"] if job.resume else []
+    files = {
+        ".codex/config.toml": "".join(f"{key} = {_toml(value)}\n" for key, value in config.items()),
+        ".codex/AGENTS.md": job.instructions,
+    }
+    return Launch((*argv, "-"), {"OPENAI_API_KEY": job.key, "CODEX_HOME": f"{job.home}/.codex"}, files)
+
+
+def read(line: str) -> Iterator[Event]:
+    match parse(line):
+        case None if "required MCP servers failed" in line:
+            name, _, why = line.rpartition("failed to initialize: ")[2].partition(": ")
+            yield Event("broken", why, name)
+        case None:
+            yield Event("notice", line)
+        case {"type": "item.started", "item": {"type": "command_execution", "command": str(command)}}:
+            yield Event("tool", command, "shell")
+        case {"type": "item.completed", "item": item}:
+            yield from _read_item(item)
+        case {"type": "error", "message": str(message)}:
+            yield Event("notice", message)
+        case {"type": "turn.failed", "error": {"message": str(message)}}:
+            yield Event("error", message)
+
+
+def _read_item(item: Any) -> Iterator[Event]:
+    match item:
+        case {"type": "agent_message", "text": str(text)}:
+            yield Event("message", text)
+        case {"type": "command_execution", "aggregated_output": str(text)}:
+            yield Event("output", text)
+        case {"type": "mcp_tool_call", "server": str(server), "tool": str(tool)}:
+            yield Event("tool", describe(item.get("arguments") or {}), f"{server}.{tool}")
+            yield Event("output", json.dumps(item.get("result") or item.get("error"), ensure_ascii=False))
+        case {"type": "file_change", "changes": list(changes)}:
+            yield Event("tool", ", ".join(change["path"] for change in changes), "edit")
+        case {"type": "web_search", "query": str(query)}:
+            yield Event("tool", query, "web_search")
+        case {"type": "error", "message": str(message)}:
+            yield Event("notice", message)
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)
