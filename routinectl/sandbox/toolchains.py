@@ -1,0 +1,150 @@
+"""What of the machine a command may see. Everything here is an allow-list."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+SYSTEM = tuple(
+    Path(name)
+    for name in _words("""/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /nix/store /var/cache/fontconfig
+    /sys/devices/system/cpu /sys/fs/cgroup""")
+)
+# Under the home folder. Where a tool keeps its login beside its downloads, only the downloads are named.
+_HOME_TOOLCHAINS = _words("""
+    .asdf .bun/bin .cargo/bin .deno/bin .dotnet/tools .ghcup .local/bin .local/lib .local/pipx
+    .local/share/fnm .local/share/mise .local/share/pipx .local/share/uv/python .local/share/uv/tools
+    .nodenv .nvm .pyenv .rbenv .rustup .sdkman/candidates .volta go/bin""")
+_HOME_CACHES = _words("""
+    .bun/install/cache .cabal/packages .cabal/store .cache/Cypress .cache/bazelisk .cache/ccache
+    .cache/composer .cache/coursier .cache/deno .cache/go-build .cache/golangci-lint .cache/ms-playwright
+    .cache/node .cache/node-gyp .cache/pip .cache/pnpm .cache/pre-commit .cache/puppeteer
+    .cache/pypoetry .cache/sccache .cache/uv .cache/yarn .cargo/git .cargo/registry .gem/ruby .gradle/caches
+    .gradle/jdks .gradle/wrapper .hex/packages .ivy2/cache .local/share/gem/ruby .local/share/hatch
+    .local/share/pnpm .local/share/virtualenvs .m2/repository .m2/wrapper .mix/archives .npm/_cacache
+    .nuget/packages .pub-cache/hosted .yarn/berry/cache go/pkg""")
+_TOOLCHAIN_VARIABLES = _words("""
+    ANDROID_HOME ANDROID_SDK_ROOT ASDF_DATA_DIR CONDA_PREFIX DOTNET_ROOT GOROOT GRADLE_HOME JAVA_HOME
+    LD_LIBRARY_PATH MAVEN_HOME NODE_PATH NVM_DIR PIPX_HOME PKG_CONFIG_PATH PNPM_HOME PYENV_ROOT
+    RBENV_ROOT RUNNER_TOOL_CACHE RUSTUP_HOME UV_PYTHON_INSTALL_DIR VIRTUAL_ENV pythonLocation""")
+_CACHE_VARIABLES = _words("""
+    GEM_HOME GOCACHE GOMODCACHE PIP_CACHE_DIR PLAYWRIGHT_BROWSERS_PATH UV_CACHE_DIR YARN_CACHE_FOLDER""")
+_CERTIFICATE_VARIABLES = _words("""
+    CARGO_HTTP_CAINFO CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS PIP_CERT REQUESTS_CA_BUNDLE
+    SSL_CERT_FILE""")
+_PLAIN_VARIABLES = _words("""
+    CC CI CXX GEM_PATH GOFLAGS GOPROXY GOSUMDB GOTOOLCHAIN LANG LANGUAGE LC_ALL LC_CTYPE LOGNAME
+    NPM_CONFIG_REGISTRY PATH PIP_EXTRA_INDEX_URL PIP_INDEX_URL PIP_TRUSTED_HOST PYENV_VERSION PYTHONPATH
+    RUSTFLAGS RUSTUP_TOOLCHAIN TZ USER UV_DEFAULT_INDEX UV_INDEX_URL UV_PYTHON npm_config_registry""")
+_LOGIN_IN_ADDRESS = re.compile(r"(?<=://)[^/\s]*@")
+
+# Inside a folder that is shown, these are hidden: always, or when they hold a login.
+_CREDENTIALS = _words("""
+    .credentials .env .git-credentials .netrc .pypirc auth.json auth.toml credentials credentials.toml
+    apt/auth.conf apt/auth.conf.d docker environment gshadow gshadow- krb5.keytab kubernetes rancher
+    shadow shadow- ssh ssl/private""")
+_SETTINGS = _words("""
+    .condarc .git/config .npmrc conf/settings.xml etc/npmrc gitconfig local/etc/npmrc maven/settings.xml
+    npmrc pip.conf uv/uv.toml xdg/pip/pip.conf""")
+_LOGIN = re.compile(rb"://[^/\s]*@|_auth|_password|<password>|extraheader", re.IGNORECASE)
+_XML_COMMENT = re.compile(rb"<!--.*?-->", re.DOTALL)
+
+
+def allowed_environment(environ: Mapping[str, str]) -> dict[str, str]:
+    names = _PLAIN_VARIABLES + _TOOLCHAIN_VARIABLES + _CACHE_VARIABLES + _CERTIFICATE_VARIABLES
+    allowed = {name: _LOGIN_IN_ADDRESS.sub("", environ[name]) for name in names if name in environ}
+    return {"PATH": os.defpath, "LANG": "C.UTF-8", **allowed}
+
+
+def user_home(environ: Mapping[str, str]) -> Path:
+    home = Path(environ.get("HOME", ""))
+    return home if home.is_absolute() and home.name else Path("/home/routine")
+
+
+def home_folders(home: Path) -> list[Path]:
+    return [home / name for name in _HOME_TOOLCHAINS + _HOME_CACHES if os.path.isdir(home / name)]  # noqa: PTH112
+
+
+def caches(environ: Mapping[str, str]) -> set[Path]:
+    home = user_home(environ)
+    return {*(home / name for name in _HOME_CACHES), *_named_by(_CACHE_VARIABLES, environ)}
+
+
+def shown_paths(environ: Mapping[str, str], python: Path, private: Path) -> list[Path]:
+    """Toolchains, caches and certificates outside the system's folders. None lies inside another."""
+    home = user_home(environ)
+    on_path = list(_named_by(["PATH"], environ))
+    programs = [python, *(target for folder in on_path for target in _link_targets(folder))]
+    installed = {*on_path, *(program.parent for program in programs)}
+    wanted = {
+        *home_folders(home),
+        *_named_by(_TOOLCHAIN_VARIABLES + _CACHE_VARIABLES + _CERTIFICATE_VARIABLES, environ),
+        *installed,
+        *(prefix for folder in installed if (prefix := _installation(folder))),
+    }
+    wanted |= {path.resolve() for path in wanted}
+    # A folder that holds any of these is no toolchain, whatever PATH says.
+    guarded = [
+        private,
+        home / ".local/share",
+        home / ".config",
+        home / ".cache",
+        Path("/run"),
+        Path("/var/run"),
+    ]
+    guarded += [*_named_by(["RUNNER_TEMP", "GITHUB_WORKSPACE"], environ), Path("/opt"), Path("/proc")]
+    guarded += [path.resolve() for path in guarded]
+    shown: list[Path] = []
+    for path in sorted(wanted):
+        too_wide = any(inner.is_relative_to(path.resolve()) for inner in guarded)
+        if os.access(path, os.R_OK) and not too_wide and not is_under(path, (*SYSTEM, *shown)):
+            shown.append(path)
+    return shown
+
+
+def credentials_in(folder: Path) -> Iterator[Path]:
+    for name in _CREDENTIALS + _SETTINGS:
+        path = folder / name
+        with suppress(OSError):
+            if path.exists() and (
+                name in _CREDENTIALS or _LOGIN.search(_XML_COMMENT.sub(b"", path.read_bytes()))
+            ):
+                yield path
+
+
+def is_under(path: Path, folders: Iterable[Path]) -> bool:
+    return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)
+
+
+def _named_by(variables: Iterable[str], environ: Mapping[str, str]) -> Iterator[Path]:
+    for variable in variables:
+        for entry in environ.get(variable, "").split(os.pathsep):
+            if entry.startswith("/"):
+                yield Path(os.path.normpath(entry))
+
+
+def _link_targets(folder: Path) -> Iterator[Path]:
+    """Programs on PATH are often links into an installation elsewhere."""
+    system = tuple(f"{path}/" for path in SYSTEM if path.name != "etc")
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_symlink() and "/" in os.readlink(entry):  # noqa: PTH115
+                target = os.path.realpath(entry)
+                if not target.startswith(system) and os.path.isfile(target) and os.access(target, os.X_OK):  # noqa: PTH113
+                    yield Path(target)
+
+
+def _installation(programs: Path) -> Path | None:
+    """The folder that a folder of programs needs around it. Someone's project with a bin/ is not one."""
+    if "node_modules" in programs.parts:
+        return Path(*programs.parts[: programs.parts.index("node_modules") + 1])
+    prefix = programs.parent
+    has_libraries = any(os.access(prefix / name, os.F_OK) for name in ("lib", "libexec", "pkg"))
+    is_project = os.access(prefix / ".git", os.F_OK) and not os.access(prefix / "Cellar", os.F_OK)  # Homebrew
+    return prefix if programs.name in ("bin", "sbin", "shims") and has_libraries and not is_project else None
