@@ -1,0 +1,271 @@
+"""A webhook's payload, read into what matching, the ledger and the agent need."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from routinectl.config.types import EventKind
+from routinectl.errors import RoutineError
+from routinectl.model import EventRef, digest
+from routinectl.triggers.vocabulary import FLAGS, KINDS
+
+Payload = Mapping[str, Any]
+Facts = Mapping[str, str | bool | tuple[str, ...]]
+
+DEPENDABOT = "dependabot[bot]"
+NO_COMMIT = "0" * 40
+
+
+@dataclass(frozen=True)
+class Event:
+    ref: EventRef
+    facts: Facts  # by filter field
+    key: str  # equal for every delivery of it, and when it is rebuilt from the API
+    subject: str
+    words: str  # holds no outside text
+    details: Mapping[str, str]  # for the agent
+    written: Mapping[str, str]  # what people wrote, for the agent
+    sender: str
+    by_bot: bool
+    commit: str = ""
+    aliases: tuple[str, ...] = ()
+    workflow: str = ""  # the name of the one that ran
+    cause: str = ""  # the event that started that workflow
+    time: str = ""  # in the key of an action that can happen again
+
+    @property
+    def kind(self) -> str:
+        return self.ref.kind
+
+    @property
+    def action(self) -> str:
+        return self.ref.action
+
+    @property
+    def is_merge(self) -> bool:
+        return self.action == "closed" and self.facts.get("is_merged") is True
+
+    @property
+    def reaches_gate(self) -> bool:
+        """False where GitHub gives the workflow a read-only token, so that only `tick` can start it."""
+        if self.kind in ("pull_request", "push"):
+            return not self.ref.is_fork and self.sender != DEPENDABOT
+        return True
+
+    @property
+    def text(self) -> str:
+        head = {"Event": self.words, "By": self.sender, **self.details}
+        parts = ["\n".join(f"{name}: {value}" for name, value in head.items() if value)]
+        parts += [f"{name}:\n{value}" for name, value in self.written.items() if value]
+        # JSON can spell half a character, which no file or pipe accepts.
+        return "\n\n".join(parts).encode(errors="replace").decode()
+
+    @property
+    def text_digest(self) -> str:
+        return digest(*self.written.values())
+
+
+def read_event(name: str, payload: Payload) -> Event | None:
+    """`name` is GitHub's. None: no trigger is of this kind."""
+    kind = next((kind for kind, about in KINDS.items() if about.event == name), None)
+    if kind is None:
+        return None
+    needed, read = _READERS[kind]
+    if not dig(payload, needed):
+        raise RoutineError(f"This is not a payload of {name}: it has no {needed}.")
+    facts = {field: _fact(payload, field, place) for field, place in KINDS[kind].fields.items() if place}
+    ref = EventRef(kind, _text(payload, "action"))
+    sender = _sender(dig(payload, "sender"))
+    return read(payload, Event(ref, facts, key="", subject="", words="", details={}, written={}, **sender))
+
+
+def dig(value: Any, place: str) -> Any:
+    """What is at a dotted place, or None."""
+    for name in place.split("."):
+        value = value.get(name) if isinstance(value, Mapping) else None
+    return value
+
+
+def opened_key(subject: str) -> str:
+    return f"{subject}/opened"
+
+
+def _pull_request(payload: Payload, base: Event) -> Event:
+    pull = payload["pull_request"]
+    event = _tracked(payload, base, pull, is_pull=True)
+    is_fork, commit = is_from_fork(pull), _text(pull, "head.sha")
+    head_key = f"{event.subject}/head/{commit}"
+    event = replace(
+        event,
+        ref=replace(event.ref, branch=_text(pull, "head.ref"), is_fork=is_fork),
+        facts={**event.facts, "is_fork": is_fork},
+        commit=commit,
+        details={
+            **event.details,
+            "Base branch": _text(pull, "base.ref"),
+            "Head branch": _text(pull, "head.ref") + (" (in a fork)" if is_fork else ""),
+            "Head commit": commit,
+        },
+    )
+    if event.action == "opened":
+        return replace(event, aliases=(head_key,))
+    if event.action == "synchronize":
+        return replace(event, key=head_key, time="", words=f"pull request #{event.ref.number} pushed to")
+    if event.is_merge:
+        words = f"pull request #{event.ref.number} merged"
+        return replace(event, key=f"{event.subject}/merged", time="", words=words)
+    return event
+
+
+def _issues(payload: Payload, base: Event) -> Event:
+    return _tracked(payload, base, payload["issue"], is_pull=False)
+
+
+def _tracked(payload: Payload, base: Event, item: Payload, is_pull: bool) -> Event:
+    """What issues and pull requests share."""
+    number, label = item["number"], _text(payload, "label.name")
+    subject = f"{'pr' if is_pull else 'issue'}/{number}"
+    whom = _text(payload, "assignee.login") or _text(payload, "requested_reviewer.login")
+    time = "" if base.action == "opened" else _text(item, "updated_at")
+    return replace(
+        base,
+        ref=replace(base.ref, number=number, on_pull_request=is_pull, label=label),
+        key=f"{subject}/{base.action}/{digest(label, whom)}/{time}" if time else opened_key(subject),
+        time=time,
+        subject=subject,
+        words=f"{'pull request' if is_pull else 'issue'} #{number} {base.action.replace('_', ' ')}",
+        details={
+            "Address": _text(item, "html_url"),
+            "Author": _text(item, "user.login"),
+            "Label": label,
+            "Labels": ", ".join(_labels(dig(item, "labels"))),
+        },
+        written={"Title": _text(item, "title"), "Body": _text(item, "body")},
+    )
+
+
+def _comment(payload: Payload, base: Event) -> Event:
+    if not dig(payload, "issue.number"):
+        raise RoutineError("This is not a payload of issue_comment: it has no issue.number.")
+    comment, is_pull = payload["comment"], bool(dig(payload, "issue.pull_request"))
+    event = _tracked(payload, base, payload["issue"], is_pull)
+    return replace(
+        event,
+        ref=replace(event.ref, id=comment["id"]),
+        key=f"comment/{comment['id']}",
+        time="",
+        words=f"comment on {'pull request' if is_pull else 'issue'} #{event.ref.number}",
+        details={**event.details, "Address": _text(comment, "html_url")},
+        written={**event.written, "Comment": _text(comment, "body")},
+    )
+
+
+def _release(payload: Payload, base: Event) -> Event:
+    release = payload["release"]
+    tag, written = (
+        _text(release, "tag_name"),
+        {"Title": _text(release, "name"), "Body": _text(release, "body")},
+    )
+    version = digest(*written.values()) if base.action == "edited" else _text(release, "published_at")
+    return replace(
+        base,
+        ref=replace(base.ref, id=release["id"]),
+        key=f"release/{release['id']}/{base.action}/{version}",
+        subject=f"tag/{tag}",
+        words=f"release {base.action}",
+        details={"Address": _text(release, "html_url"), "Tag": tag},
+        written=written,
+    )
+
+
+def _workflow_run(payload: Payload, base: Event) -> Event:
+    run = payload["workflow_run"]
+    branch, commit = _text(run, "head_branch"), _text(run, "head_sha")
+    is_fork = dig(run, "head_repository.full_name") != dig(run, "repository.full_name")
+    # The list also names other repositories' pull requests from this branch.
+    pulls = run.get("pull_requests") if _text(run, "event").startswith("pull_request") and not is_fork else ()
+    number = next(
+        (p["number"] for p in pulls or () if dig(p, "base.repo.id") == dig(run, "repository.id")), None
+    )
+    owner = _text(run, "head_repository.full_name").partition("/")[0] + ":" if is_fork else ""
+    workflow = _text(payload, "workflow.name") or _text(run, "name")
+    # Who lets a stranger's run go ahead does not vouch for it.
+    actor = None if is_fork else run.get("triggering_actor")
+    return replace(
+        base,
+        ref=replace(
+            base.ref,
+            id=run["id"],
+            number=number,
+            on_pull_request=bool(number),
+            branch=branch,
+            is_fork=is_fork,
+        ),
+        facts={**base.facts, "is_fork": is_fork},
+        key=f"run/{run['id']}/{run.get('run_attempt', 1)}",
+        subject=f"pr/{number}" if number else f"branch/{owner}{branch}",
+        words=f"workflow run {run['id']} {base.action}",
+        details={
+            "Address": _text(run, "html_url"),
+            "Workflow": workflow,
+            "Conclusion": _text(run, "conclusion"),
+            "Branch": owner + branch,
+            "Commit": commit,
+        },
+        written={"Commit message": _text(run, "head_commit.message").strip()},
+        commit=commit,
+        workflow=workflow,
+        cause=_text(run, "event"),
+        **_sender(actor or run.get("actor") or dig(payload, "sender")),
+    )
+
+
+def _push(payload: Payload, base: Event) -> Event:
+    name, before, commit = _text(payload, "ref"), _text(payload, "before"), _text(payload, "after")
+    branch = name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else ""
+    message = _text(payload, "head_commit.message").strip()
+    return replace(
+        base,
+        ref=replace(base.ref, branch=branch, before=before),
+        facts={**base.facts, "title": message.partition("\n")[0], "body": message, "head_branch": branch},
+        key=f"push/{digest(branch, before, commit)}",
+        subject=f"branch/{branch}",
+        words=f"push of {commit[:7]}",
+        details={"Branch": branch, "Before": "" if before == NO_COMMIT else before, "Commit": commit},
+        written={"Commit message": message},
+        commit="" if commit == NO_COMMIT else commit,
+    )
+
+
+_READERS: Mapping[EventKind, tuple[str, Callable[[Payload, Event], Event]]] = {
+    "pull_request": ("pull_request.number", _pull_request),
+    "issues": ("issue.number", _issues),
+    "comment": ("comment.id", _comment),
+    "release": ("release.id", _release),
+    "workflow_run": ("workflow_run.id", _workflow_run),
+    "push": ("after", _push),
+}
+
+
+def is_from_fork(pull: Payload) -> bool:
+    """A deleted fork leaves no repository at the head."""
+    return bool(dig(pull, "head.repo.full_name") != dig(pull, "base.repo.full_name"))
+
+
+def _sender(user: Payload | None) -> dict[str, Any]:
+    login = _text(user, "login")
+    return {"sender": login, "by_bot": dig(user, "type") == "Bot" or login.endswith("[bot]")}
+
+
+def _fact(payload: Payload, field: str, place: str) -> str | bool | tuple[str, ...]:
+    if field == "labels":
+        return _labels(dig(payload, place.removesuffix(".*.name")))
+    return bool(dig(payload, place)) if field in FLAGS else _text(payload, place)
+
+
+def _labels(labels: Any) -> tuple[str, ...]:
+    return tuple(_text(label, "name") for label in labels) if isinstance(labels, list) else ()
+
+
+def _text(value: Any, place: str) -> str:
+    return str(dig(value, place) or "")

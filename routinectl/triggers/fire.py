@@ -1,0 +1,97 @@
+"""A fire: a start that somebody asked for, and how it travels in GitHub's two kinds of dispatch."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal
+
+from routinectl.config.types import Routine
+from routinectl.errors import RoutineError
+from routinectl.model import Request, digest
+
+LARGEST_DISPATCH = 65_535
+_ID = re.compile(r"[A-Za-z0-9][\w.:/@+=-]{0,99}", re.ASCII)
+_REF = re.compile(r"[^-+\s~^:?*\[\\][^\s~^:?*\[\\]{0,254}")
+_LONGEST_SUBJECT = 200
+
+
+@dataclass(frozen=True)
+class Fire:
+    """Its fields are the dispatch's keys. All of them are the caller's claims."""
+
+    id: str = ""  # the same id starts at most one agent
+    text: str = ""
+    subject: str = ""
+    ref: str = ""
+    source: str = ""  # "api" or "manual"
+    run: str = ""  # instead of the above: a waiter to start
+
+    @property
+    def text_digest(self) -> str:
+        return digest(self.text) if self.text else ""
+
+    def wire(self) -> dict[str, str]:
+        inputs = {name: value for name, value in asdict(self).items() if value}
+        size = len(json.dumps(inputs, ensure_ascii=False).encode(errors="replace"))
+        if size > LARGEST_DISPATCH:
+            raise RoutineError(
+                f"The text is {size:,} bytes as a dispatch, and GitHub takes at most {LARGEST_DISPATCH:,}.",
+                "Send less, or send an address where the agent can fetch the rest.",
+            )
+        return inputs
+
+
+def event_type(routine: str) -> str:
+    return f"routine-{routine}"
+
+
+def workflow_file(routine: str) -> str:
+    return f"routine-{routine}.yml"
+
+
+def read_fire(event: str, payload: Mapping[str, Any]) -> Fire | None:
+    """The fire in a dispatch, or None for any other event."""
+    if event not in ("repository_dispatch", "workflow_dispatch"):
+        return None
+    is_api = event == "repository_dispatch"
+    given = payload.get("client_payload" if is_api else "inputs") or {}
+    values = {key.name: _as_text(given.get(key.name)) for key in fields(Fire)}
+    if is_api and "text" not in given and given.keys() - values.keys():
+        values["text"] = _as_text(given)  # a caller's own JSON is taken whole
+    return Fire(**values | ({"source": "api", "run": ""} if is_api else {}))
+
+
+def _as_text(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def fire_request(routine: Routine, fire: Fire, actor: str) -> Request:
+    """Check a fire's claims, and turn it into a request."""
+    if fire.source not in ("", "api", "manual"):
+        raise RoutineError(f"A fire's source is api or manual, not {fire.source!r}.")
+    source: Literal["api", "manual"] = "api" if fire.source == "api" else "manual"
+    if source == "api" and not routine.api:
+        hint = "Add `- api: true` to its triggers, or start it by hand with `routinectl fire --manual`."
+        raise RoutineError(f"{routine.name} has no api trigger.", hint)
+    if not _ID.fullmatch(fire.id):
+        raise RoutineError(f"A fire's id is up to 100 letters, digits and ._:/@+=-, not {fire.id[:120]!r}.")
+    if len(fire.subject) > _LONGEST_SUBJECT or not fire.subject.isprintable():
+        raise RoutineError(f"A subject is one line of up to {_LONGEST_SUBJECT} characters.")
+    if fire.ref and not (_REF.fullmatch(fire.ref) and fire.ref.isprintable()):
+        raise RoutineError(f"{fire.ref[:120]!r} is not the name of a branch, tag or commit.")
+    if re.match(r"(refs/)?pull/\d+/", fire.ref):
+        hint = "Use a pull_request or comment trigger, which keeps secrets from a fork's code."
+        raise RoutineError("A pull request's ref may hold a fork's code, so a fire can't name one.", hint)
+    return Request(
+        routine.name,
+        source,
+        key=f"fire/{fire.id}",
+        trigger="API call" if source == "api" else "manual start",
+        subject=fire.subject or (f"fire/{fire.id}" if source == "api" else ""),
+        actor=actor,
+        ref=fire.ref,
+        text_digest=fire.text_digest,
+        # Whoever can send one kind of dispatch can claim to be the other.
+        approval=bool(routine.api and routine.api.approval),
+    )
