@@ -14,6 +14,8 @@ FAILURES: tuple[Status, ...] = ("blocked", "failed")
 OUTCOMES: tuple[Status, ...] = (*SUCCESSES, "problem_found", *FAILURES)
 QUEUED: tuple[Status, ...] = ("waiting", "needs_approval")
 
+BUNDLE_REF = "refs/heads/routine-result"  # the one ref in a result's bundle
+
 
 def digest(*parts: str) -> str:
     return sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]

@@ -15,7 +15,6 @@ RESULT = "result.json"
 TRANSCRIPT = "transcript.jsonl"
 FILES = "files"  # a folder: what `outputs.files` kept
 MEMORY = "memory.tar"  # an archive, because artifacts lose hidden files
-BUNDLE_REF = "refs/heads/routine-result"  # the one ref in each bundle
 LARGEST_RESULT = 2_000_000
 
 _json = make_converter()

@@ -1,12 +1,25 @@
 """What several commands share."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+if TYPE_CHECKING:
+    from routinectl.control.site import Site
+
+F = TypeVar("F", bound=Callable[..., Any])
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+repo_option = click.option("--repo", metavar="OWNER/NAME", help="The repository, if not this clone's remote.")
+no_sandbox_option = click.option("--no-sandbox", is_flag=True, help="Run the agent as you, with no box.")
+
+
+def ledger_options(command: F) -> F:
+    local = click.option("--local", is_flag=True, help="Use this machine's ledger. Implied without a remote.")
+    return local(repo_option(command))
 
 
 def print_json(value: Any) -> None:
@@ -17,3 +30,21 @@ def find_root() -> Path:
     """The top of the repository that the command was run in; outside one, the current folder."""
     here = Path.cwd()
     return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+
+
+def site(repo: str | None = None) -> "Site":
+    """This machine, until the command ends."""
+    from routinectl.control.site import open_site
+    from routinectl.log import Log
+
+    command = click.get_current_context()
+    log = command.meta["log"] = Log()
+    return command.with_resource(open_site(find_root(), log, repo))
+
+
+def site_and_ledger(repo: str | None, local: bool) -> tuple["Site", bool]:
+    """Also whether the local ledger is meant."""
+    if repo and local:
+        raise click.UsageError("Give --local or --repo, not both.")
+    here = site(repo)
+    return here, local or not here.has_github

@@ -83,5 +83,5 @@ def _standing(routine: RoutineState, run: Run, pause_after: int, now: datetime) 
 
 
 def _pause(routine: RoutineState, reason: str, now: datetime) -> str:
-    routine.pause = Pause(reason, now)
+    routine.pause = Pause(reason, now, automatic=True)
     return f"is paused until `routinectl resume`: {reason}"

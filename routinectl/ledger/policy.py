@@ -21,6 +21,8 @@ SETTLE_WITHIN = timedelta(minutes=30)  # for publish, after the agent's time is 
 WAITS_AT_MOST = timedelta(days=7)
 # Refusals past this rate are told to the caller only, so that a storm is not a storm of pushes too.
 _REFUSALS_KEPT, _REFUSAL_WINDOW = 5, timedelta(minutes=10)
+EXPIRED = f"expired after {WAITS_AT_MOST.days} days"
+LOST = "it never reported back, so its whole reservation is charged"
 SWITCH = "the Actions variable ROUTINES_PAUSED is set"
 
 
@@ -30,7 +32,6 @@ class Policy:
     config: Config
     now: datetime
     switched_off: bool = False
-    notices: list[tuple[str, str]] = field(default_factory=list)  # (routine, news for `notify`)
     _placed: list[str] = field(default_factory=list)
 
     @property
@@ -59,6 +60,9 @@ class Policy:
         """Take a request in. None: its key is used up. `skip` is a reason from outside not to run it."""
         if self.state.knows(request.routine, request.key):
             return None
+        if request.slot:
+            standing = self.state.of(request.routine)
+            standing.last_slot = max(request.slot, standing.last_slot or request.slot)
         run = Run(self._new_id(request), request, "waiting", "starting", self.now, holder)
         replaced = [other for other in self.state.runs.values() if _supersedes(request, other)]
         self.give_places(but=replaced)
@@ -113,9 +117,9 @@ class Policy:
     def give_places(self, but: Collection[Run] = ()) -> None:
         for run in list(self.state.runs.values()):
             ready = run.status == "waiting" and not run.holds_place and run not in but
-            if ready and run.routine in self.config.routines:
-                if not self.stop_reason(run.routine) and not self.hold(run):
-                    self._place(run)
+            known = run.routine in self.config.routines
+            if ready and known and not (self.stop_reason(run.routine) or self.hold(run)):
+                self._place(run)
 
     def sweep(self, is_gone: Callable[[Holder], bool]) -> None:
         """Give up on what will never finish or start."""
@@ -123,26 +127,28 @@ class Policy:
             if run.status == "running":
                 if (run.expires and run.expires < self.now) or (run.holder and is_gone(run.holder)):
                     self.give_up(run)
-            elif run.status in QUEUED:
-                routine = self.config.routines.get(run.routine)
-                if not (routine.enabled if routine else run.routine in self.config.broken):
-                    self.close(run, "skipped", "the routine was removed or disabled")
-                elif run.start_by and run.start_by >= self.now:
-                    continue
-                elif self.now - run.created > WAITS_AT_MOST:
-                    self.close(run, "skipped", f"expired after {WAITS_AT_MOST.days} days: {run.reason}")
+            elif run.status in QUEUED and not (run.start_by and run.start_by >= self.now):
+                if self.now - run.created > WAITS_AT_MOST:
+                    self.close(run, "skipped", f"{EXPIRED}: {run.reason}")
                 elif run.holds_place:
                     self.state.put(replace(run, start_by=None, reason="it was woken, but did not start"))
 
-    def give_up(self, run: Run) -> None:
-        self.settle(run, Ending("failed", "it never reported back, so its whole reservation is charged"))
+    def drop_orphans(self) -> None:
+        """Close the waiters of routines that are gone. Only for a caller whose config is the newest."""
+        for run in list(self.state.runs.values()):
+            routine = self.config.routines.get(run.routine)
+            wanted = routine.enabled if routine else run.routine in self.config.broken
+            if run.status in QUEUED and not wanted:
+                self.close(run, "skipped", "the routine was removed or disabled")
 
-    def settle(self, run: Run, ending: Ending) -> Run:
+    def give_up(self, run: Run) -> None:
+        if self.state.runs.get(run.id) == run:
+            self.settle(run, Ending("failed", LOST))
+
+    def settle(self, run: Run, ending: Ending) -> tuple[Run, list[str]]:
         routine = self.config.routines.get(run.routine)
         limit = routine.caps.pause_after_failures if routine else 0
-        settled, notices = settle(self.state, run, ending, limit, self.now)
-        self.notices += [(run.routine, notice) for notice in notices]
-        return settled
+        return settle(self.state, run, ending, limit, self.now)
 
     def approve(self, run: Run, approver: str) -> Run:
         approved = replace(run, status="waiting", reason=f"approved by {approver}", approved_by=approver)

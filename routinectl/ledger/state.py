@@ -14,6 +14,7 @@ KEYS_LAST = timedelta(days=31)  # GitHub lets a workflow run be re-run for 30
 class Pause:
     reason: str
     since: datetime
+    automatic: bool = False  # nobody asked for it, so it raises an alarm
 
 
 @dataclass

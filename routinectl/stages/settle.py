@@ -19,9 +19,7 @@ class Settled:
     notices: list[str]
 
 
-def decide(
-    ctx: Context, change: Callable[[Policy], T], message: str, memory: Mapping[str, bytes] = {}
-) -> tuple[T, Policy]:
+def decide(ctx: Context, change: Callable[[Policy], T], message: str, memory: Mapping[str, bytes] = {}) -> T:
     def step(state: State) -> tuple[T, Policy]:
         policy = Policy(state, ctx.config, ctx.now(), ctx.switched_off)
         policy.sweep(ctx.is_gone)
@@ -36,14 +34,14 @@ def decide(
             ctx.log.info(f"Starting run {waiter.id} of {waiter.routine} ({waiter.request.trigger}).")
         except RoutineError as error:
             ctx.log.warning(f"Run {waiter.id} could not be started, and will be tried again: {error}")
-    return decision, policy
+    return decision
 
 
 def settle(ctx: Context, run: Run, ending: Ending, memory: bytes | None = None) -> Settled:
-    settled, policy = decide(
+    settled, notices = decide(
         ctx,
         lambda policy: policy.settle(run, ending),
         f"{run.routine}: run {run.id} ended",
         {} if memory is None else {run.routine: memory},
     )
-    return Settled(settled, [f"{name} {news}" for name, news in policy.notices if name == run.routine])
+    return Settled(settled, [f"{run.routine} {news}" for news in notices])

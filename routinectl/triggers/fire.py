@@ -10,6 +10,7 @@ from routinectl.config.types import Routine
 from routinectl.errors import RoutineError
 from routinectl.model import Request, digest
 
+TICK_WORKFLOW = "routinectl-tick.yml"
 LARGEST_DISPATCH = 65_535
 _ID = re.compile(r"[A-Za-z0-9][\w.:/@+=-]{0,99}", re.ASCII)
 _REF = re.compile(r"[^-+\s~^:?*\[\\][^\s~^:?*\[\\]{0,254}")

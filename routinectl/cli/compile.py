@@ -1,0 +1,14 @@
+import click
+
+from routinectl.cli.common import find_root
+
+
+@click.command()
+def compile() -> None:
+    """Write the workflows and their runtime under .github/, and remove those of deleted routines."""
+    from routinectl import workflows
+    from routinectl.lint import require_valid
+
+    root = find_root()
+    changes = workflows.write(root, require_valid(root))
+    click.echo("\n".join(f"{verb} {path}" for verb, path in changes) or "The generated files are current.")

@@ -1,0 +1,51 @@
+import click
+
+from routinectl.cli.common import ledger_options, site, site_and_ledger
+from routinectl.control import switches
+from routinectl.views.runs import sentence
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--reason", default="", help="Shown to whoever finds it paused.")
+@ledger_options
+def pause(name: str | None, reason: str, local: bool, repo: str | None) -> None:
+    """Stop NAME, or every routine, from starting. Fires are refused; slots and events are skipped."""
+    here, local = site_and_ledger(repo, local)
+    click.echo(switches.pause(here.context(local=local), name, here.actor(local=local), reason))
+
+
+@click.command()
+@click.argument("name", required=False)
+@ledger_options
+def resume(name: str | None, local: bool, repo: str | None) -> None:
+    """Lift the pause on NAME, or every pause, and start what was waiting."""
+    here, local = site_and_ledger(repo, local)
+    click.echo(switches.resume(here.context(local=local), name))
+
+
+@click.command()
+@click.argument("run")
+@ledger_options
+def approve(run: str, local: bool, repo: str | None) -> None:
+    """Let a run that needs approval start, as soon as it fits the caps."""
+    here, local = site_and_ledger(repo, local)
+    click.echo(sentence(switches.approve(here.context(local=local), run, here.actor(local=local))))
+
+
+@click.command()
+@click.argument("run")
+@ledger_options
+def deny(run: str, local: bool, repo: str | None) -> None:
+    """Turn down a run that is waiting or needs approval."""
+    here, local = site_and_ledger(repo, local)
+    click.echo(sentence(switches.deny(here.context(local=local), run, here.actor(local=local))))
+
+
+@click.command()
+@click.argument("name")
+@click.option("--local", is_flag=True, expose_value=False, hidden=True)
+def confirm(name: str) -> None:
+    """Accept a `host: local` routine as it stands, so that this machine may start it unattended."""
+    ctx = site().context(local=True)
+    click.echo(switches.confirm(ctx, ctx.config.routine(name)))

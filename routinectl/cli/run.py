@@ -1,0 +1,43 @@
+from dataclasses import replace
+from typing import IO
+
+import click
+
+from routinectl.cli.common import no_sandbox_option, site
+from routinectl.cli.starting import finish, fire_options, make_fire
+
+
+@click.command()
+@fire_options
+@click.option("--publish", is_flag=True, help="Write to GitHub, under the caps of the shared ledger.")
+@no_sandbox_option
+def run(
+    name: str,
+    text: str | None,
+    text_file: IO[bytes] | None,
+    subject: str,
+    ref: str,
+    as_json: bool,
+    publish: bool,
+    no_sandbox: bool,
+) -> None:
+    """Run a routine on this machine, from the working tree's routines.yaml.
+
+    The agent works on a copy of the last commit, and its change becomes a local branch.
+    """
+    from routinectl.errors import RoutineError
+    from routinectl.stages.local import Store, run_here
+    from routinectl.triggers.fire import fire_request
+
+    here, wanted = site(), make_fire("manual", text, text_file, subject, ref)
+    ctx = here.here(local=not publish, publish=publish, sandbox=not no_sandbox)
+    routine = ctx.config.routine(name)
+    # Whoever can write to the ledger could approve the run anyway.
+    request = replace(fire_request(routine, wanted, here.actor(local=True)), approval=False)
+    # Only Actions wakes what waits in the shared ledger, and it can't reach this machine.
+    verdict = run_here(
+        ctx, Store(here.private), routine, request, wanted.text, sandbox=not no_sandbox, can_wait=not publish
+    )
+    if isinstance(verdict, str):
+        raise RoutineError(f"Nothing was started: {verdict}.")
+    finish(verdict, as_json)

@@ -1,0 +1,26 @@
+import sys
+
+import click
+
+from routinectl.cli.common import ledger_options, no_sandbox_option, site_and_ledger
+
+
+@click.command()
+@ledger_options
+@click.option("--publish", is_flag=True, help="With --local: write the results to GitHub.")
+@no_sandbox_option
+def tick(local: bool, repo: str | None, publish: bool, no_sandbox: bool) -> None:
+    """One pass: start what is due, missed or waiting; expire dead claims; raise alarms.
+
+    It is safe to call from any timer, as often as you like. With --local it runs the routines that have
+    `host: local`, and returns when they have ended.
+    """
+    from routinectl.stages.tick import tick_actions, tick_local
+
+    here, local = site_and_ledger(repo, local)
+    if local:
+        tick_local(here.here(local=True, publish=publish, sandbox=not no_sandbox))
+        sys.exit(1 if any([child.wait() for child in here.children]) else 0)
+    if publish or no_sandbox:
+        raise click.UsageError("--publish and --no-sandbox go with --local.")
+    tick_actions(here.shared(), here.github)

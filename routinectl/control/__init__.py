@@ -1,0 +1,1 @@
+"""What people ask for, whichever interface they ask through."""

@@ -1,0 +1,87 @@
+"""Pause, resume, approve, deny and confirm. Each returns what to tell the person."""
+
+from routinectl.config.types import Routine
+from routinectl.context import Context
+from routinectl.errors import RoutineError
+from routinectl.ledger import slots
+from routinectl.ledger.policy import SWITCH, Policy
+from routinectl.ledger.state import Pause, State
+from routinectl.model import QUEUED, Run, Status
+from routinectl.stages.confirmation import fingerprint
+from routinectl.stages.settle import decide
+
+
+def pause(ctx: Context, name: str | None, actor: str, why: str = "") -> str:
+    if name and name not in ctx.config.broken:
+        ctx.config.routine(name)
+
+    def change(state: State) -> None:
+        target = state.of(name) if name else state
+        target.pause = target.pause or Pause(f"{why} ({actor})" if why else f"by {actor}", ctx.now())
+
+    ctx.ledger.update(change, f"{name or 'All routines'}: paused")
+    return f"{name or 'Every routine'} is paused. Runs that have started will finish."
+
+
+def resume(ctx: Context, name: str | None) -> str:
+    """Without a name, every pause is lifted."""
+    if name:
+        ctx.config.routine(name)
+
+    def change(policy: Policy) -> Pause | None:
+        for standing in [policy.state.of(name)] if name else policy.state.routines.values():
+            if standing.pause:
+                standing.pause, standing.failures, standing.key_trouble_since = None, [], None
+        if not name:
+            policy.state.pause = None
+        return policy.state.pause
+
+    remaining = decide(ctx, change, f"{name or 'All routines'}: resumed")
+    said = f"{name or 'Every routine'} is resumed"
+    if ctx.switched_off:
+        return f"{said}, but nothing starts while {SWITCH}."
+    if remaining:
+        return f"{said}, but all routines are paused ({remaining.reason}): `routinectl resume` lifts that."
+    return f"{said}."
+
+
+def approve(ctx: Context, run_id: str, actor: str) -> Run:
+    def change(policy: Policy) -> Run:
+        run = policy.approve(_find(policy.state, run_id, ("needs_approval",)), actor)
+        policy.give_places()
+        return policy.state.runs[run.id]
+
+    return decide(ctx, change, f"Run {run_id} was approved")
+
+
+def deny(ctx: Context, run_id: str, actor: str) -> Run:
+    def change(policy: Policy) -> Run:
+        return policy.close(_find(policy.state, run_id, QUEUED), "refused", f"denied by {actor}")
+
+    return decide(ctx, change, f"Run {run_id} was denied")
+
+
+def confirm(ctx: Context, routine: Routine) -> str:
+    if routine.host != "local":
+        raise RoutineError(f"{routine.name} runs on Actions, where merging it is what confirms it.")
+    accepted = fingerprint(ctx.root, routine)
+
+    def change(state: State) -> None:
+        standing = state.of(routine.name)
+        if standing.confirmed != accepted:
+            standing.confirmed, standing.seen = accepted, {}  # slots that passed meanwhile were not missed
+            slots.note_triggers(standing, routine, ctx.now())
+
+    ctx.ledger.update(change, f"{routine.name}: confirmed")
+    return (
+        f"{routine.name} is confirmed as it stands. `routinectl tick --local` will start it when it is due."
+    )
+
+
+def _find(state: State, run_id: str, wanted: tuple[Status, ...]) -> Run:
+    run = state.runs.get(run_id)
+    if run is None:
+        raise RoutineError(f"No recent run has the id {run_id!r}.", "`routinectl runs` lists them.")
+    if run.status not in wanted:
+        raise RoutineError(f"Run {run.id} is {run.status}, not {' or '.join(wanted)}: {run.reason}")
+    return run

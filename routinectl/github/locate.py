@@ -1,0 +1,56 @@
+"""Find the repository on GitHub and a token for it, the way a person's machine is set up."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from routinectl.errors import RoutineError
+from routinectl.github.client import GitHub
+
+_PUBLIC = "https://github.com"
+_NAME = re.compile(r"[\w.-]+/[\w.-]+", re.ASCII)
+_SCP_STYLE = re.compile(r"(?:[^@/]+@)?([^:/]+):(?!//)(.+)")
+
+
+def server_url(environ: Mapping[str, str]) -> str:
+    host = environ.get("GH_HOST")
+    return (environ.get("GITHUB_SERVER_URL") or (f"https://{host}" if host else _PUBLIC)).rstrip("/")
+
+
+def repository_of(remote: str, environ: Mapping[str, str]) -> str | None:
+    """owner/name, if the git address `remote` is on the GitHub server in use."""
+    scp = _SCP_STYLE.fullmatch(remote)
+    url = urlsplit(f"ssh://{scp[1]}/{scp[2].lstrip('/')}" if scp else remote)
+    name = "/".join(url.path.rstrip("/").removesuffix(".git").split("/")[-2:])
+    host, server = url.hostname or "", urlsplit(server_url(environ)).hostname or ""
+    # ~/.ssh/config often gives GitHub another name, one for each account.
+    is_alias = url.scheme == "ssh" and ("." not in host or server in host)
+    named_by_hand = "GITHUB_API_URL" in environ
+    return name if _NAME.fullmatch(name) and (host == server or is_alias or named_by_hand) else None
+
+
+def connect(repository: str, environ: Mapping[str, str]) -> GitHub:
+    if not _NAME.fullmatch(repository):
+        raise RoutineError(f"A repository is named OWNER/NAME, not {repository!r}.")
+    server = server_url(environ)
+    api = environ.get("GITHUB_API_URL") or _api_url(server)
+    return GitHub(repository, _token(server, environ), api.rstrip("/"), server)
+
+
+def _api_url(server: str) -> str:
+    is_cloud = server == _PUBLIC or server.endswith(".ghe.com")
+    return server.replace("://", "://api.") if is_cloud else f"{server}/api/v3"
+
+
+def _token(server: str, environ: Mapping[str, str]) -> str:
+    token = environ.get("GH_TOKEN") or environ.get("GITHUB_TOKEN") or ""
+    if not token.strip() and (gh := shutil.which("gh", path=environ.get("PATH"))):
+        command = [gh, "auth", "token", "--hostname", urlsplit(server).netloc]
+        token = subprocess.run(command, env=environ, capture_output=True, text=True, check=False).stdout
+    if not token.strip():
+        raise RoutineError(
+            "No GitHub token was found.", "Set GH_TOKEN or GITHUB_TOKEN, or run `gh auth login`."
+        )
+    return token.strip()

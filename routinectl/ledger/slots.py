@@ -1,0 +1,41 @@
+"""Which slot is due, given what the ledger has seen. Missed slots become one run: the latest."""
+
+from datetime import datetime, timedelta
+
+from routinectl.config.types import EventTrigger, Routine
+from routinectl.ledger.state import RoutineState
+from routinectl.model import Request, digest
+from routinectl.triggers.schedule import timer
+
+ITSELF = "routine"  # in `seen`: when the routine was first seen at all
+_EARLY = timedelta(minutes=2)  # GitHub's clock and the runner's may differ
+_LATE = timedelta(days=1)  # how long before its first sighting a slot may be, when GitHub vouches for it
+
+
+def event_id(trigger: EventTrigger) -> str:
+    return digest(repr(trigger))
+
+
+def note_triggers(standing: RoutineState, routine: Routine, now: datetime) -> None:
+    """Remember when each trigger was first seen. Nothing before that was missed."""
+    timers = [timer(routine.name, trigger).id for trigger in routine.timers]
+    ids = [ITSELF, *timers, *map(event_id, routine.events)] if routine.enabled else []
+    standing.seen = {key: standing.seen.get(key, now) for key in ids}
+
+
+def due(standing: RoutineState, routine: Routine, now: datetime, fired: str | None = None) -> Request | None:
+    """The latest slot not yet dealt with. `fired` is the cron string that GitHub's timer delivered."""
+    requests = []
+    for trigger in routine.timers:
+        clock = timer(routine.name, trigger)
+        seen = standing.seen.get(clock.id)
+        if fired in clock.crons:
+            slot, floor = clock.latest(now + _EARLY), seen and seen - _LATE
+        else:
+            slot, floor = clock.latest(now), seen or now
+        if slot and all(slot > time for time in (floor, standing.last_slot) if time):
+            key, words = f"slot/{slot.isoformat()}", f"schedule: {clock.words}"
+            requests.append(
+                Request(routine.name, "schedule", key, words, slot=slot, approval=trigger.approval)
+            )
+    return max(requests, key=lambda request: (request.slot, request.approval), default=None)

@@ -1,0 +1,85 @@
+"""What needs a person. Pure, so the standing issue, `notify` and the terminal all say the same."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from routinectl.config.types import Config, Routine
+from routinectl.ledger.policy import EXPIRED, LOST
+from routinectl.ledger.slots import ITSELF
+from routinectl.ledger.state import State
+from routinectl.log import one_line
+from routinectl.triggers.fire import TICK_WORKFLOW, workflow_file
+
+
+@dataclass(frozen=True)
+class Alarm:
+    routine: str  # empty for the repository as a whole
+    kind: str
+    message: str
+    fix: str
+
+    @property
+    def id(self) -> str:
+        return f"{self.routine}/{self.kind}"
+
+    def __str__(self) -> str:
+        return f"{self.routine or 'routinectl'}: {one_line(self.message)} {self.fix}"
+
+
+def alarms(
+    config: Config, state: State, host: str, workflows: Mapping[str, str] | None, now: datetime
+) -> list[Alarm]:
+    """`workflows` is file name -> GitHub's state for it, where that is known."""
+    found = [
+        Alarm(name, "errored", f"It has errors, so it can't run. {errors}", "Run `routinectl lint`.")
+        for name, errors in config.broken.items()
+    ]
+    if state.pause and state.pause.automatic:
+        message = f"Every routine is paused: {state.pause.reason}."
+        found.append(Alarm("", "paused", message, "Run `routinectl resume`."))
+    routines = [routine for routine in config.routines.values() if routine.enabled and routine.host == host]
+    if routines and workflows is not None:
+        found += _workflow_alarms("", TICK_WORKFLOW, workflows)
+    for routine in routines:
+        found += _routine_alarms(routine, state, now)
+        if workflows is not None:
+            found += _workflow_alarms(routine.name, workflow_file(routine.name), workflows)
+    return found
+
+
+def _routine_alarms(routine: Routine, state: State, now: datetime) -> Iterator[Alarm]:
+    name, standing = routine.name, state.of(routine.name)
+    if standing.pause and standing.pause.automatic:
+        fix = f"Fix the cause, then run `routinectl resume {name}`."
+        yield Alarm(name, "paused", f"It is paused: {standing.pause.reason}.", fix)
+    if since := standing.key_trouble_since:
+        message = f"Its model key has been missing or rejected since {_when(since)}, so its runs are skipped."
+        yield Alarm(
+            name, "key", message, "Set the secret. The next run that reaches the model ends this alarm."
+        )
+    last = state.last_finished(name)
+    if last and last.reason == LOST:
+        yield Alarm(name, "lost", f"Run {last.id} never reported back.", "Look at its log for the cause.")
+    if expired := [run.id for run in state.runs_of(name) if run.reason.startswith(EXPIRED)]:
+        message = f"Runs waited until they expired: {', '.join(expired)}."
+        yield Alarm(name, "expired", message, "Raise its caps, or approve its runs sooner.")
+    quiet_since = max(filter(None, (standing.seen.get(ITSELF), last and last.ended)), default=None)
+    is_paused = state.pause or standing.pause
+    if routine.expect_every and quiet_since and now - quiet_since > routine.expect_every and not is_paused:
+        message = f"It has not run since {_when(quiet_since)}, which is longer than its `expect_every`."
+        yield Alarm(name, "silent", message, "Check whatever should trigger it.")
+
+
+def _workflow_alarms(routine: str, file: str, workflows: Mapping[str, str]) -> Iterator[Alarm]:
+    state = workflows.get(file, "deleted")
+    if state == "deleted":
+        yield Alarm(routine, "uncompiled", f"GitHub has no {file}.", "Run `routinectl compile`, and merge.")
+    elif state != "active":
+        yield Alarm(
+            routine, "disabled", f"GitHub has {file} as {state}.", f"Run `gh workflow enable {file}`."
+        )
+
+
+def _when(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M} UTC"

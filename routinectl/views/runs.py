@@ -1,0 +1,100 @@
+"""A run as people and scripts see it."""
+
+import html
+from datetime import datetime
+from typing import TypedDict
+
+from routinectl.log import one_line
+from routinectl.model import SUCCESSES, Run
+
+
+class Record(TypedDict):
+    """The public JSON of a run."""
+
+    id: str
+    routine: str
+    source: str
+    status: str
+    reason: str
+    summary: str
+    branch: str | None
+    usd: float
+    trigger: str
+    subject: str
+    created: str
+    started: str | None
+    ended: str | None
+    retry_at: str | None
+    url: str | None
+    links: list[str]
+    notes: list[str]
+
+
+def record(run: Run) -> Record:
+    return Record(
+        id=run.id,
+        routine=run.routine,
+        source=run.request.source,
+        status=run.status,
+        reason=run.reason,
+        summary=run.summary,
+        branch=run.branch or None,
+        usd=run.usd,
+        trigger=run.request.trigger,
+        subject=run.request.subject,
+        created=iso(run.created),
+        started=run.started and iso(run.started),
+        ended=run.ended and iso(run.ended),
+        retry_at=run.not_before and iso(run.not_before),
+        url=(run.holder and run.holder.url) or None,
+        links=list(run.links),
+        notes=list(run.notes),
+    )
+
+
+def iso(time: datetime) -> str:
+    return time.isoformat(timespec="seconds")
+
+
+def retry_advice(run: Run) -> str:
+    if run.status != "refused" or not run.not_before:
+        return ""
+    minutes = -(-(run.not_before - run.created).total_seconds() // 60)
+    return f"Retry after {iso(run.not_before)} (in {minutes:.0f} min)."
+
+
+def sentence(run: Run) -> str:
+    status, reason = run.status.replace("_", " "), one_line(run.reason, 500).rstrip(".")
+    return f"Run {run.id} of {run.routine}: {status} ({reason}). {retry_advice(run)}".rstrip()
+
+
+def exit_code(run: Run, *, must_succeed: bool) -> int:
+    """On Actions a skipped run is not red. To a caller who waits for the work, it is no success."""
+    if run.status == "refused":
+        return 75
+    fine = run.status in SUCCESSES or run.is_open or (run.status == "skipped" and not must_succeed)
+    return 0 if fine else 1
+
+
+def summary(run: Run) -> str:
+    """The gate's page."""
+    rows = {
+        "Run": run.id,
+        "Trigger": run.request.trigger,
+        "Subject": run.request.subject,
+        "Reason": f"{run.reason} {retry_advice(run)}",
+        "Reserved": f"${run.reserved:.2f}" if run.status == "running" else "",
+    }
+    lines = "".join(
+        f"<tr><th>{name}</th><td>{_text(value)}</td></tr>" for name, value in rows.items() if value
+    )
+    return f"### {run.routine}: {run.status.replace('_', ' ')}\n\n<table>{lines}</table>"
+
+
+def nothing_summary(routine: str, why: str) -> str:
+    return f"### {routine}: nothing to start\n\n<p>{_text(why)}</p>"
+
+
+def _text(value: str) -> str:
+    """Inside an HTML block, Markdown is not read."""
+    return html.escape(one_line(value, 1000))

@@ -1,0 +1,109 @@
+"""What a routine's workflow must hold. The compiler renders it, and the gate checks that it is current."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from routinectl import engines, outputs
+from routinectl.config.types import After, Config, Routine, Step
+from routinectl.model import digest
+from routinectl.triggers.github_on import read_permissions
+
+# Raise it when jobs start to need something that workflows compiled earlier don't give them.
+_PROTOCOL = "1"
+_SLIM = ("ubuntu-slim",)
+# To write the ledger, and to start what waits.
+_LEDGER = {"contents": "write", "actions": "write"}
+
+Permissions = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Job:
+    runs_on: tuple[str, ...]
+    permissions: Permissions
+    secrets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Wiring:
+    gate: Job
+    agent: Job
+    publish: Job
+    environment: str | None
+    setup: tuple[Step, ...]
+    services: Mapping[str, Any]
+    after: After | None
+
+    @property
+    def digest(self) -> str:
+        return digest(_PROTOCOL, repr(self))[:12]
+
+
+def of(routine: Routine, config: Config) -> Wiring:
+    small, reads = small_runner(routine.runs_on), read_permissions(routine)
+    return Wiring(
+        gate=Job(small, merge(_LEDGER, reads, outputs.gate_permissions(routine))),
+        agent=Job(
+            routine.runs_on,
+            merge({"contents": "read", "issues": "read", "pull-requests": "read"}, reads),
+            _agent_secrets(routine, config),
+        ),
+        publish=Job(
+            small, merge(_LEDGER, outputs.permissions(routine)), _names(outputs.secrets(routine, config))
+        ),
+        environment=routine.environment,
+        setup=routine.setup,
+        services=routine.services,
+        after=routine.after,
+    )
+
+
+def tick(config: Config) -> Job:
+    routines = on_actions(config)
+    reads = [read_permissions(routine) for routine in routines]
+    return Job(
+        shared_runner(config), merge(_LEDGER, {"issues": "write"}, *reads), _tick_secrets(config, routines)
+    )
+
+
+def on_actions(config: Config) -> list[Routine]:
+    return [routine for routine in config.routines.values() if routine.host == "actions"]
+
+
+def shared_runner(config: Config) -> tuple[str, ...]:
+    """For the jobs that belong to no routine."""
+    return next((small_runner(routine.runs_on) for routine in on_actions(config)), _SLIM)
+
+
+def small_runner(runs_on: tuple[str, ...]) -> tuple[str, ...]:
+    """Bookkeeping fits GitHub's cheapest runner. A team with runners of its own may have no other."""
+    is_hosted = len(runs_on) == 1 and runs_on[0].startswith("ubuntu-")
+    return _SLIM if is_hosted else runs_on
+
+
+def all_secrets(config: Config) -> set[str]:
+    names = set(_tick_secrets(config, config.routines.values()))
+    for routine in config.routines.values():
+        names.update(_agent_secrets(routine, config), outputs.secrets(routine, config))
+    return names
+
+
+def merge(*wanted: Permissions) -> Permissions:
+    # Sorted, so "write" comes after "read" and wins.
+    return dict(sorted(item for permissions in wanted for item in permissions.items()))
+
+
+def _agent_secrets(routine: Routine, config: Config) -> tuple[str, ...]:
+    connectors = [name for connector in routine.connectors for name in connector.secrets]
+    read_token = config.github.read_token_secret if routine.repositories else None
+    return _names([*engines.key_secrets(routine.agent), *routine.secrets, *connectors, read_token])
+
+
+def _tick_secrets(config: Config, routines: Iterable[Routine]) -> tuple[str, ...]:
+    hooks = [routine.notify.url_secret for routine in routines if routine.notify]
+    return _names([config.tick.ping_url_secret, *hooks])
+
+
+def _names(names: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(sorted(set(filter(None, names))))

@@ -1,0 +1,82 @@
+"""The generated files: write them, or say how they differ from what routines.yaml asks for."""
+
+from pathlib import Path
+
+from routinectl.config.types import Config
+from routinectl.errors import RoutineError
+from routinectl.model import Problem
+from routinectl.triggers.fire import workflow_file
+from routinectl.workflows import archive, render
+
+WORKFLOWS = ".github/workflows"
+SCHEMA = ".github/routines.schema.json"
+_SCHEMA_SOURCE = archive.PACKAGE / "config" / "routines.schema.json"
+_COMPILE = "Run `routinectl compile`, and commit the result."
+_PROBLEMS = {
+    "created": "This generated file is missing.",
+    "updated": "This generated file is stale: routines.yaml, or the installed routinectl, differs from it.",
+    "removed": "This generated file belongs to no routine.",
+}
+
+
+def write(root: Path, config: Config) -> list[tuple[str, str]]:
+    """Bring the generated files up to date. Returns (verb, path) for each that changed."""
+    changes = _changes(root, config)
+    if taken := [path for verb, path, _ in changes if verb == "taken"]:
+        hint = "Nothing was written. Move the file away, or rename the routine."
+        raise RoutineError(
+            f"routinectl did not generate {', '.join(taken)}, and will not overwrite it.", hint
+        )
+    for verb, path, content in changes:
+        if verb == "removed":
+            (root / path).unlink()
+        else:
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_bytes(content)
+    return [(verb, path) for verb, path, _ in changes]
+
+
+def drift(root: Path, config: Config) -> list[Problem]:
+    return [
+        Problem((), "routinectl needs this name, and did not generate this file.", "Move it away.", file=path)
+        if verb == "taken"
+        else Problem((), _PROBLEMS[verb], _COMPILE, file=path)
+        for verb, path, _ in _changes(root, config)
+    ]
+
+
+def _changes(root: Path, config: Config) -> list[tuple[str, str, bytes]]:
+    from_source = (root / archive.SOURCE_LAUNCHER).is_file()
+    launcher = archive.SOURCE_LAUNCHER if from_source else archive.ARCHIVE
+    wanted = {f"{WORKFLOWS}/{name}": text.encode() for name, text in render.files(config, launcher).items()}
+    if not from_source:
+        wanted[SCHEMA] = _SCHEMA_SOURCE.read_bytes()
+    # What a routine with errors should have is unknown, and so is what it adds to the tick.
+    unknown = {f"{WORKFLOWS}/{workflow_file(name)}" for name in config.broken}
+    unknown |= {f"{WORKFLOWS}/{name}" for name in (render.TICK, render.LINT) if config.broken}
+    present = {f"{WORKFLOWS}/{file.name}" for file in (root / WORKFLOWS).glob("routine*.yml")}
+
+    changes = []
+    for path in sorted((wanted.keys() | present) - unknown):
+        if verb := _verb(root / path, wanted.get(path)):
+            changes.append((verb, path, wanted.get(path, b"")))
+    if not from_source and (verb := archive.verb(root / archive.ARCHIVE)):
+        changes.append((verb, archive.ARCHIVE, archive.build()))
+    return changes
+
+
+def _verb(file: Path, wanted: bytes | None) -> str | None:
+    if file.is_symlink() or file.is_dir():
+        return "taken" if wanted else None
+    if not file.exists():
+        return "created"
+    # Git on Windows may have changed the line ends.
+    content = file.read_bytes().replace(b"\r\n", b"\n")
+    if content == wanted:
+        return None
+    is_ours = content.startswith(render.HEADER.encode()) or (
+        file.suffix == ".json" and b"routinectl" in content
+    )
+    if wanted is None:
+        return "removed" if is_ours else None
+    return "updated" if is_ours else "taken"
