@@ -1,0 +1,94 @@
+"""Put a change on a branch. A branch only ever moves forward, so nobody's commits are lost."""
+
+from routinectl.config.types import PullRequestOutput
+from routinectl.errors import GitError, GitHubError, RoutineError
+from routinectl.github.push import push
+from routinectl.marks import read_trailer
+from routinectl.model import digest
+from routinectl.outputs import code
+from routinectl.outputs.patch import Patch
+from routinectl.outputs.paths import changed_paths, protected_paths
+from routinectl.outputs.publication import Publication, Written
+from routinectl.outputs.work import destination
+
+
+def branch_name(publication: Publication, patch: Patch, base: str) -> str:
+    """The same change for the same base always gets the same name."""
+    routine = publication.work.routine
+    output = destination(routine, publication.work.request, patch.repository)
+    prefix = output.branch_prefix if isinstance(output, PullRequestOutput) else None
+    if prefix is None:
+        prefix = "claude/" if routine.agent.engine == "claude" else "routine/"
+    return f"{prefix}{routine.name}-{digest(base, patch.fingerprint)[:8]}"
+
+
+def start_branch(publication: Publication, patch: Patch, branch: str, base: str) -> bool:
+    """Make sure of a branch that differs from `base` by this change alone. False: `base` has it already."""
+    if patch.tip(branch):
+        return True
+    tip = patch.tip(base)
+    if tip is None:
+        raise RoutineError(f"{patch.github.repository} has no branch {base}.", "Correct `pull_request.base`.")
+    if _is_behind(patch, tip):
+        try:
+            return _push_on(publication, patch, patch.base, branch, None)
+        except (GitError, GitHubError) as error:
+            # To GitHub, workflow files that are merely older than the default branch's can count as changed.
+            if "workflow" not in error.message or tip == patch.base:
+                raise
+    return _push_on(publication, patch, tip, branch, None)
+
+
+def add_to_pull(publication: Publication, patch: Patch, number: int, branch: str, *, is_open: bool) -> bool:
+    """Make sure of this run's commit on a pull request. False: the change was there without it."""
+    for commit in patch.github.pages(f"pulls/{number}/commits"):
+        if read_trailer(commit["commit"]["message"]) == publication.mark():
+            return True
+    tip = patch.tip(branch)
+    if tip is None or not is_open:
+        raise RoutineError(f"Pull request #{number} is closed.")
+    # GitHub's list of commits lags behind a push, so the branch itself has the last word.
+    return _push_on(publication, patch, tip, branch, tip) or (
+        read_trailer(patch.git("log", "-1", "--format=%B", tip)) == publication.mark()
+    )
+
+
+def keep_locally(publication: Publication, patch: Patch) -> Written:
+    """A branch in the user's repository. Their working tree, index and current branch stay as they are."""
+    git, branch = publication.ctx.git, branch_name(publication, patch, "")
+    existing = git.maybe("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}^{{tree}}")
+    if existing != patch.tree:
+        branch += f"-{publication.run.id}" if existing else ""
+        commit = _commit(publication, patch, patch.tree, patch.base)
+        patch.git("push", "--quiet", "--no-thin", git.path.absolute(), f"{commit}:refs/heads/{branch}")
+    return Written(f"made the branch {branch}", branch=branch)
+
+
+def _is_behind(patch: Patch, tip: str) -> bool:
+    """Whether the agent started from `tip` or from one of its ancestors."""
+    if patch.base == tip:
+        return True
+    # In this direction there are no commits or files to list when the answer is yes.
+    compared = patch.github.find(f"compare/{tip}...{patch.base}", per_page=1)
+    return compared is not None and compared["status"] == "behind"
+
+
+def _push_on(publication: Publication, patch: Patch, parent: str, branch: str, seen: str | None) -> bool:
+    tree = patch.tree_on(parent)
+    if tree is None:
+        return False
+    if parent != patch.base:
+        # A merge follows renames, so it can reach paths that the agent never touched.
+        protected = protected_paths(publication.work.config, patch.repository)
+        paths = changed_paths(patch.git, parent, tree, protected)
+        if fault := next(code.path_faults(publication.work, patch.repository, paths), None):
+            raise RoutineError(f"On top of the newer commits, {fault}.")
+    # A shallow clone that does not ask what the remote has would download, and send, every file.
+    git = patch.git.with_config({"push.negotiate": "true"})
+    push(git, "origin", _commit(publication, patch, tree, parent), branch, seen, patch.github)
+    return True
+
+
+def _commit(publication: Publication, patch: Patch, tree: str, parent: str) -> str:
+    when = (publication.run.started or publication.run.created).replace(microsecond=0)
+    return patch.commit(tree, parent, code.commit_message(publication), when)

@@ -1,0 +1,72 @@
+"""What `pull_request` and `push` share: the rules for a change, and the words that go with it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from routinectl.config.types import PullRequestOutput, PushOutput
+from routinectl.marks import trailer
+from routinectl.outputs.paths import protected_paths
+from routinectl.outputs.publication import Publication
+from routinectl.outputs.shapes import TEXT
+from routinectl.outputs.work import Work, destination
+
+CodeOutput = type[PullRequestOutput] | type[PushOutput]
+
+SCHEMA: dict[str, Any] = {"title": TEXT}
+
+
+def rules(allowed: Sequence[str] | None) -> str:
+    if allowed is not None:
+        return f"Change only {', '.join(allowed)}."
+    return "Leave routines.yaml, the prompts and scripts that it names, .github/ and agent settings alone."
+
+
+def changed(work: Work, kind: CodeOutput) -> list[str]:
+    """The repositories whose change goes to this kind of output."""
+    return [
+        repository
+        for repository, paths in work.changed.items()
+        if paths and isinstance(destination(work.routine, work.request, repository), kind)
+    ]
+
+
+def check(work: Work, kind: CodeOutput) -> Iterator[str]:
+    for repository in changed(work, kind):
+        if work.report["outcome"] == "nothing_to_do":
+            yield "the outcome is nothing_to_do, but files changed: undo that, or report done"
+        elif work.report["outcome"] == "done":
+            yield from path_faults(work, repository, work.changed[repository])
+
+
+def path_faults(work: Work, repository: str, paths: Sequence[str]) -> Iterator[str]:
+    output = destination(work.routine, work.request, repository)
+    assert output
+    protected = protected_paths(work.config, repository)
+    for path in paths:
+        if why := protected.refusal(path, output.allowed_paths):
+            yield f"{path}{repository and f' in {repository}'} was changed, but {why}"
+
+
+def title(publication: Publication) -> str:
+    return publication.title(publication.work.report.get("title") or publication.work.routine.title)
+
+
+def commit_message(publication: Publication) -> str:
+    return f"{title(publication)}\n\n{trailer(publication.mark())}\n"
+
+
+def description(publication: Publication) -> str:
+    """The summary, then what a reviewer wants to know about the run."""
+    routine, usd = publication.work.routine, publication.usd
+    facts = {
+        "Trigger": publication.run.request.trigger,
+        "Verified": f"`{routine.verify}` passed"
+        if routine.verify
+        else "no, the routine has no `verify` command",
+        "Cost": "unknown" if usd is None else f"${usd:.2f}",
+    }
+    lines = [f"{name}: {value}" for name, value in facts.items()] + publication.notes
+    listed = "\n".join(f"- {' '.join(line.split())}" for line in lines)
+    return (
+        f"{publication.prose(publication.work.report['summary'])}\n\n---\n{publication.prose(listed, 4000)}"
+    )

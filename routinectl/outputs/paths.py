@@ -1,0 +1,150 @@
+"""Which paths a change may touch."""
+
+import posixpath
+import re
+import shlex
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from routinectl.config.types import Config, Routine
+from routinectl.git import Git
+
+NEVER = ("routines.yaml", ".github")
+# Agent CLIs read these in any folder.
+AGENT_SETTINGS = (
+    *(".agents", ".claude", ".codex", ".gemini", ".mcp.json"),
+    *("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"),
+)
+_SYMLINK = "120000"
+_LONGEST_CHAIN = 8
+# Words that may stand before a script: interpreters, wrappers, shell keywords, options and variables.
+_LEADS_TO_SCRIPT = re.compile(
+    r"(.*/)?((ba|da|z)?sh|python[0-9.]*|node|deno|bun|tsx|npx|ruby|perl|php|pwsh|go|uv|poetry|run|env|exec)"
+    r"|source|\.|sudo|time|timeout|if|then|else|do|while|!|\{|[0-9]+[smh]?|-.*|\w+=.*"
+)
+
+
+def matches(path: str, patterns: Sequence[str]) -> bool:
+    from wcmatch import glob
+
+    return glob.globmatch(path, patterns, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.CASE)
+
+
+def fold(path: str) -> str:
+    """A path as a Mac or Windows checkout sees it: without case, invisible letters or trailing dots."""
+    visible = "".join(c for c in unicodedata.normalize("NFKC", path) if unicodedata.category(c) != "Cf")
+    parts = posixpath.normpath(visible.casefold().replace("\\", "/")).split("/")
+    return "/".join(part.rstrip(". ") or part for part in parts)
+
+
+def is_never_allowed(path: str) -> bool:
+    parts = fold(path).split("/")
+    return parts[0] in NEVER or ".git" in parts or ".." in parts
+
+
+@dataclass(frozen=True)
+class ProtectedPaths:
+    """What steers a later run: the config, the files that it names, workflows and agent settings."""
+
+    named: tuple[str, ...] = ()
+
+    def __contains__(self, path: str) -> bool:
+        folded = fold(path)
+        return (
+            is_never_allowed(path)
+            or any(name.casefold() in folded.split("/") for name in AGENT_SETTINGS)
+            # A link in the place of a folder above a named file would replace that file.
+            or any(_within(folded, name) or _within(name, folded) for name in map(fold, self.named))
+        )
+
+    def refusal(self, path: str, allowed: Sequence[str] | None) -> str | None:
+        """Why `path` may not change."""
+        if is_never_allowed(path):
+            return "no routine may change it"
+        # A wide pattern such as ** does not name a protected path; .claude/** does.
+        if path in self and not matches(path, [pattern for pattern in allowed or () if pattern in self]):
+            return "it is protected, and allowed_paths does not name it"
+        if allowed is not None and not matches(path, allowed):
+            return f"it is outside allowed_paths ({', '.join(allowed)})"
+        return None
+
+
+def protected_paths(config: Config, repository: str = "") -> ProtectedPaths:
+    routines = () if repository else config.routines.values()
+    named = {posixpath.normpath(path) for routine in routines for path in _named_by(routine)}
+    return ProtectedPaths(tuple(sorted(p for p in named if p != "." and not p.startswith(("/", "../")))))
+
+
+def changed_paths(git: Git, base: str, new: str, protected: ProtectedPaths) -> list[str]:
+    """Paths that differ between two commits or trees, and protected ones that a link ties to those."""
+    fields = git("diff-tree", "-r", "-z", "--no-renames", base, new).split("\0")[:-1]
+    entries = {path: details.split() for details, path in zip(fields[::2], fields[1::2], strict=True)}
+    paths = list(entries)
+    for path, (_, mode, _, blob, _) in entries.items():
+        if mode == _SYMLINK and not (target := _link_target(git, path, blob)).startswith(("/", "../")):
+            paths += [target] if target in protected else []
+    for name, target in _protected_links(git, base, protected):
+        paths += [name + path[len(target) :] for path in entries if _within(fold(path), fold(target))]
+    return list(dict.fromkeys(paths))
+
+
+def _protected_links(git: Git, commit: str, protected: ProtectedPaths) -> Iterator[tuple[str, str]]:
+    """Protected names that are reached through a link, each with the path that it leads to."""
+    inside = git("ls-tree", "-r", "-z", "--name-only", commit, "--", *AGENT_SETTINGS).split("\0")[:-1]
+    leads = {name: name for name in (NEVER[0], *inside, *protected.named)}
+    for _ in range(_LONGEST_CHAIN):
+        steps = {step for path in leads.values() for step in _with_parents(path)}
+        listing = git.with_env(GIT_LITERAL_PATHSPECS="1")("ls-tree", "-z", commit, "--", *steps)
+        rows = (row.split("\t", 1) for row in listing.split("\0") if row.startswith(_SYMLINK))
+        links = {path: _link_target(git, path, details.split()[2]) for details, path in rows}
+        leads = {
+            name: target + path[len(link) :]
+            for name, path in leads.items()
+            for link, target in links.items()
+            if _within(path, link) and not target.startswith(("/", ".."))
+        }
+        if not leads:
+            return
+        yield from leads.items()
+
+
+def _link_target(git: Git, path: str, blob: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(path), git("cat-file", "blob", blob)))
+
+
+def _with_parents(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[: end + 1]) for end in range(len(parts))]
+
+
+def _within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder + "/")
+
+
+def _named_by(routine: Routine) -> Iterator[str]:
+    yield from filter(None, (routine.prompt_file, routine.agent.persona_file))
+    servers = [shlex.join(connector.run) for connector in routine.connectors]
+    for command in filter(None, (routine.agent.run, routine.precheck, routine.verify, *servers)):
+        yield from (posixpath.join(routine.directory, script) for script in _scripts(command))
+    for step in (*routine.setup, *(routine.after.steps if routine.after else ())):
+        folder = str(step.get("working-directory", ""))
+        yield from (posixpath.join(folder, script) for script in _scripts(str(step.get("run", ""))))
+        if str(step.get("uses", "")).startswith("./"):
+            yield step["uses"]
+
+
+def _scripts(command: str) -> Iterator[str]:
+    """The files that a shell command runs. Those that it only reads or writes are the routine's work."""
+    for line in command.replace("\\\n", " ").splitlines():
+        lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+        lexer.whitespace_split = True
+        try:
+            words = list(lexer)
+        except ValueError:  # a quote that goes on in the next line
+            words = line.split()
+        for _, simple in groupby(words, key=lambda word: set(word) <= set(";&|()")):
+            script = next((word for word in simple if not _LEADS_TO_SCRIPT.fullmatch(word)), "")
+            if "/" in script or "." in script:
+                yield script

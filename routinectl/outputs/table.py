@@ -1,0 +1,49 @@
+"""Every output, in the order of publishing: code first, so that a message can link to it."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+from routinectl.config.types import Routine
+from routinectl.model import Request
+from routinectl.outputs import comment, files, issue, label, message, pull_request, push, review
+from routinectl.outputs.publication import Publication, Write
+from routinectl.outputs.work import Work, pull_request_outputs
+
+
+class Output(Protocol):
+    """A module. Its functions are called only for a routine that was granted it."""
+
+    def permissions(self, routine: Routine) -> dict[str, str]:
+        """What the publish job's token needs."""
+
+    def schema(self, routine: Routine) -> dict[str, Any]:
+        """Its properties in the report."""
+
+    def instructions(self, routine: Routine, request: Request) -> str:
+        """What the prompt says about it."""
+
+    def is_used(self, work: Work) -> bool:
+        """Whether the work holds such a write."""
+
+    def check(self, work: Work) -> Iterator[str]:
+        """Faults that the schema can't see, in words that tell the agent what to do."""
+
+    def writes(self, publication: Publication) -> Iterator[Write]:
+        """What to send, once the check has passed."""
+
+
+OUTPUTS: dict[str, Output] = {
+    "pull_request": pull_request,
+    "push": push,
+    "comment": comment,
+    "review": review,
+    "label": label,
+    "issue": issue,
+    "files": files,
+    "message": message,
+}
+
+
+def granted(routine: Routine) -> dict[str, Output]:
+    settings = vars(routine.outputs) | {"pull_request": pull_request_outputs(routine)}
+    return {name: output for name, output in OUTPUTS.items() if settings[name]}
