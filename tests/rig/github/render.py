@@ -53,7 +53,9 @@ def page_of(repo, item):
 def label(repo, name):
     url = f"{repo.api_url}/labels/{quote(name, safe='')}"
     return complete(
-        "label", {"id": number_for(name), "name": name, "url": url, "color": "ededed"} | repo.labels[name]
+        "label",
+        {"id": number_for(name), "name": name, "url": url, "color": "ededed", "description": ""}
+        | repo.labels[name],
     )
 
 

@@ -3,6 +3,7 @@
 from base64 import encodebytes
 
 from .. import render
+from ..messages import Response
 from ..rules import rules_for
 from ..state import Refusal, by_id, found
 from .call import moment
@@ -12,7 +13,8 @@ RIGHTS = {"admin": "admin", "maintain": "maintain", "push": "write", "triage": "
 
 
 def meta(call):
-    return {}
+    # gh takes any host but github.com for an Enterprise Server, and asks for its version before a search.
+    return Response.json(200, {"verifiable_password_authentication": False, "installed_version": "3.20.0"})
 
 
 def me(call):
