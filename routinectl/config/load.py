@@ -34,6 +34,7 @@ class Loaded:
     draft: Config | None = None
     document: Any = None
     merged: dict[str, Map] = field(default_factory=dict)  # each routine over the defaults
+    partial: dict[str, set[str]] = field(default_factory=dict)  # routines that lost keys -> those they kept
 
     @cached_property
     def config(self) -> Config | None:
@@ -61,7 +62,13 @@ class Loaded:
         return [problem for problem in self.problems if problem.severity == "error"]
 
     def plus(self, problems: Iterable[Problem]) -> "Loaded":
-        return replace(self, found=(*self.found, *problems))
+        """With the problems of the draft, except those that may only follow from a key being left out."""
+
+        def stands(problem: Problem) -> bool:
+            kept = self.partial.get(routine_of(problem) or "")
+            return kept is None or (problem.severity == "error" and not kept.isdisjoint(problem.path[2:3]))
+
+        return replace(self, found=(*self.found, *filter(stands, problems)))
 
     def locate(self, problem: Problem) -> Place:
         if isinstance(problem, Placed):
@@ -105,7 +112,7 @@ def load(root: Path, file: Path | None = None) -> Loaded:
         return Loaded(name, tuple(problems), document=document)
     builder = _Builder(root, document, problems)
     draft = builder.config()
-    return Loaded(name, tuple(builder.problems), draft, document, builder.merged)
+    return Loaded(name, tuple(builder.problems), draft, document, builder.merged, builder.partial)
 
 
 class _Builder:
@@ -118,6 +125,7 @@ class _Builder:
         self._wrong: set[KeyPath] = set()  # every path with a problem at or below it
         self.problems: list[Problem] = []
         self.merged: dict[str, Map] = {}
+        self.partial: dict[str, set[str]] = {}
         self._report(problems)
 
     def config(self) -> Config:
@@ -129,26 +137,24 @@ class _Builder:
         routines = {}
         for name, written in self._section("routines").items():
             if isinstance(written, Map):
-                own = self._sound_routine(written, ("routines", name))
-                routines[name] = self._routine(name, build.with_defaults(own, defaults), config.timezone)
+                routines[name] = self._routine(name, written, defaults, config.timezone)
         return replace(config, routines=routines)
 
-    def _routine(self, name: str, merged: Map, timezone: str) -> Routine:
+    def _routine(self, name: str, written: Map, defaults: Map, timezone: str) -> Routine:
         path = ("routines", name)
-        if path not in self._wrong and ("defaults",) not in self._wrong:
-            self.merged[name] = merged
-            if "prompt" not in merged and "prompt_file" not in merged:
-                self._report(
-                    [Problem(path, f"`{name}` has no task.", "Give it a `prompt` or a `prompt_file`.")]
-                )
-        else:  # its problems may lie in keys that were left out
-            self.merged[name] = Map()
-            for source in (merged, self._document["routines"][name]):
-                for key in source.keys() - self.merged[name].keys():
-                    self.merged[name].take(source, key)
+        own = self._sound_routine(written, path)
+        merged = self.merged[name] = build.with_defaults(own, defaults)
         data = normalize(merged, schema()["properties"]["defaults"])
+        if path in self._wrong or ("defaults",) in self._wrong:
+            left_out = written.keys() - own.keys()
+            self.partial[name] = merged.keys() - left_out
+            for key in left_out:
+                merged.take(written, key)  # so that its problems can be located
+        elif "prompt" not in merged and "prompt_file" not in merged:
+            self._report([Problem(path, f"`{name}` has no task.", "Give it a `prompt` or a `prompt_file`.")])
         named = {
-            item: self._connect(item, (*path, "connectors", i)) for i, item in enumerate(data["connectors"])
+            item: self._connect(item, (*path, "connectors", index))
+            for index, item in enumerate(data["connectors"])
         }
         return build.routine(name, data, timezone, tuple(filter(None, named.values())))
 

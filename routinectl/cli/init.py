@@ -1,0 +1,48 @@
+from importlib.resources import files
+
+import click
+
+from routinectl import engines, workflows
+from routinectl.cli.common import find_root
+from routinectl.config.files import CONFIG_FILE
+from routinectl.errors import RoutineError
+from routinectl.lint import require_valid
+
+_STEPS = """
+What remains:
+  1. Store the model's key as a secret of the repository:
+       gh secret set {key}
+     For a Claude subscription, store the token from `claude setup-token` as {token} instead.
+  2. On GitHub, under Settings > Actions > General, turn on
+     "Allow GitHub Actions to create and approve pull requests".
+  3. Commit these files, and merge them into the default branch.
+  4. Start the first routine:
+       routinectl fire {routine} --wait
+
+To try it on this machine first, set {key} and run `routinectl run {routine}`."""
+
+
+@click.command()
+def init() -> None:
+    """Write a first routines.yaml and its workflows. Nothing is overwritten."""
+    root = find_root()
+    if not (root / ".git").exists():
+        raise RoutineError("This folder is not in a git repository.", "Go to one, or run `git init` first.")
+    if (root / "routines.yml").exists() and not (root / CONFIG_FILE).exists():
+        raise RoutineError(
+            "There is a routines.yml.", f"Rename it to {CONFIG_FILE}, then run `routinectl compile`."
+        )
+    try:
+        with (root / CONFIG_FILE).open("xb") as file:
+            file.write(files("routinectl.config").joinpath("starter.yaml").read_bytes())
+    except FileExistsError:
+        click.echo(f"{CONFIG_FILE} is already there, so nothing was changed.")
+        click.echo("To write its workflows, run `routinectl compile`.")
+        return
+    click.echo(f"wrote {CONFIG_FILE}")
+    config = require_valid(root)
+    for verb, path in workflows.write(root, config):
+        click.echo(f"{verb} {path}")
+    (routine,) = config.routines.values()
+    key, token = engines.key_secrets(routine.agent)
+    click.echo(_STEPS.format(key=key, token=token, routine=routine.name))

@@ -1,0 +1,33 @@
+# yaml-language-server: $schema=.github/routines.schema.json
+#
+# Each routine is a saved agent run. Merging a change to this file deploys it.
+# After an edit, run `routinectl compile` and commit what it writes.
+version: 1
+timezone: UTC # of schedules, such as Europe/Berlin
+
+# Limits for all routines together, over any 24 hours.
+caps:
+  runs_per_day: 20
+  usd_per_day: 10
+
+defaults:
+  agent: {engine: claude, model: sonnet} # or codex, gemini, command
+  caps: {usd_per_run: 2, timeout: 20m}
+
+routines:
+  check-readme:
+    title: Check the README
+    prompt: |
+      Compare the README with the code, and correct what is no longer true.
+      If the routine-fire-payload block names a topic, look at that topic alone.
+    done_when: Every command, path and option in the README exists in the code.
+    # Nothing runs, or costs anything, until you start it or add a trigger.
+    triggers:
+      - api: true # routinectl fire check-readme --text "the install steps"
+      # - schedule: weekly mon 09:07
+      # - release: published
+    # verify: make test # must pass before a change is published
+    # All that it may write.
+    outputs:
+      pull_request:
+        allowed_paths: ["README*"]
