@@ -78,24 +78,24 @@ def launch(job: Job) -> Launch:
 
 
 def read(line: str) -> Iterator[Event]:
-    match parse(line):
+    match said := parse(line):
         case None:
             yield Event("notice", line)
-        case {"type": "system", "subtype": "init", "mcp_servers": list(servers), **rest}:
-            for server in (*servers, *rest.get("mcp_server_errors", ())):
+        case {"type": "system", "subtype": "init", "mcp_servers": list(servers)}:
+            for server in (*servers, *said.get("mcp_server_errors", ())):
                 if server.get("status") not in ("connected", "pending"):
                     yield Event("broken", server.get("status") or server.get("message", ""), server["name"])
         case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
             for block in blocks:
                 yield from _read_block(block)
-        case {"type": "result", **result}:
-            for call in result.get("permission_denials", ()):
+        case {"type": "result"}:
+            for call in said.get("permission_denials", ()):
                 yield Event("denied", describe(call["tool_input"]), call["tool_name"])
-            if result.get("subtype") == "error_max_turns":
+            if said.get("subtype") == "error_max_turns":
                 yield Event("error", "it reached `agent.max_turns`")
-            elif result.get("is_error"):  # `subtype` says success even after an API error
+            elif said.get("is_error"):  # `subtype` says success even after an API error
                 yield Event(
-                    "error", str(result.get("result") or result.get("errors") or result.get("subtype"))
+                    "error", str(said.get("result") or said.get("errors") or said.get("subtype"))
                 )
 
 

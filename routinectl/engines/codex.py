@@ -14,7 +14,7 @@ CLI = Cli(
     provider="openai",
     key_secret="OPENAI_API_KEY",
     instructions=("AGENTS.override.md", "AGENTS.md"),
-    always_reads=("**/.agents/skills/**", "**/.codex/skills/**"),
+    always_reads=(".agents", ".codex"),
 )
 
 

@@ -14,8 +14,8 @@ CLI = Cli(
     provider="gemini",
     key_secret="GEMINI_API_KEY",
     # Unattended, it refuses to start in a folder that it does not trust.
-    always_reads=("**/GEMINI.md", "**/.gemini/skills/**", "**/.gemini/agents/**", "**/.agents/skills/**"),
-    must_not_read=("**/.gemini/.env", "**/.gemini/settings.json", "**/.gemini/policies/**"),
+    always_reads=("GEMINI.md", ".gemini", ".agents"),
+    must_not_read=(".gemini/.env", ".gemini/settings.json", ".gemini/policies"),
 )
 TOOLS = {
     "Agent": ["invoke_agent"],
@@ -97,7 +97,7 @@ def _rule(decision: str, priority: int, **target: object) -> str:
 
 
 def read(line: str) -> Iterator[Event]:
-    match parse(line):
+    match said := parse(line):
         case None if line.startswith("MCP issues detected"):
             yield Event("broken", "Gemini CLI does not say why")
         case None:
@@ -108,8 +108,8 @@ def read(line: str) -> Iterator[Event]:
             yield Event("tool", describe(arguments), name)
         case {"type": "tool_result", "tool_id": str(call), "error": {"type": "policy_violation"}}:
             yield Event("denied", "", call.partition("__")[0])
-        case {"type": "tool_result", **result}:
-            yield Event("output", str(result.get("output") or result.get("error") or ""))
+        case {"type": "tool_result"}:
+            yield Event("output", str(said.get("output") or said.get("error") or ""))
         case {"type": "error", "message": str(message)}:
             yield Event("notice", message)
         case {"type": "result", "error": {"type": "FatalTurnLimitedError"}}:

@@ -21,7 +21,7 @@ class Cli:
     # It is told to ignore the checkout, and gets these from the default branch instead.
     instructions: tuple[str, ...] = ()  # in each folder, the first of these that exists
     home_folders: tuple[str, ...] = ()  # copied to the same path under HOME
-    # Globs for what it reads from the checkout whatever it is told.
+    # Files and folders, at any depth, that it reads from the checkout whatever it is told.
     always_reads: tuple[str, ...] = ()  # it finds the default branch's version there
     must_not_read: tuple[str, ...] = ()  # it finds nothing there
 
