@@ -104,7 +104,8 @@ class Actions:
             github = {"event": payload, "event_name": event, "actor": by, "ref": ref, "sha": sha}
             github |= {"workflow": run.name, "run_id": run.id, "ref_name": ref.split("/", 2)[2]}
             contexts = {"github": github, "inputs": payload.get("inputs"), "vars": self.variables}
-            run.display_title = workflow.title(contexts) or run.name
+            subject = payload.get("pull_request") or payload.get("issue") or {}
+            run.display_title = workflow.title(contexts) or subject.get("title", run.name)
             self.hub.runs.append(run)
         return run
 
@@ -149,11 +150,9 @@ class Actions:
     def start(self, run):
         run.status, run.updated_at = "in_progress", self.hub.now()
 
-    def add_job(self, run, name, conclusion, log="", outputs=None):
+    def add_job(self, run, name, conclusion, log=""):
         status = "completed" if conclusion else "in_progress"
-        run.jobs.append(
-            job := Job(next(self.hub.ids), name, status, conclusion, log, run.attempt, outputs or {})
-        )
+        run.jobs.append(job := Job(next(self.hub.ids), name, status, conclusion, log, run.attempt))
         return job
 
     def add_artifact(self, run, name, files):

@@ -165,15 +165,14 @@ def commit(repo, sha):
     return value
 
 
-def push(repo, ref, old, new, sha, forced, by):
-    def summary(sha):
-        facts = repo.git.read_commit(sha)
-        people = {
-            role: {key: facts[role][key] for key in ("name", "email")} for role in ("author", "committer")
-        }
-        dated = {"timestamp": facts["committer"]["date"], "url": f"{repo.html_url}/commit/{sha}"}
-        return {"id": sha, "tree_id": facts["tree"], "message": facts["message"], **dated, **people}
+def commit_summary(repo, sha):
+    facts = repo.git.read_commit(sha)
+    people = {role: {key: facts[role][key] for key in ("name", "email")} for role in ("author", "committer")}
+    dated = {"timestamp": facts["committer"]["date"], "url": f"{repo.html_url}/commit/{sha}"}
+    return {"id": sha, "tree_id": facts["tree"], "message": facts["message"], **dated, **people}
 
+
+def push(repo, ref, old, new, sha, forced, by):
     created, deleted = old == NO_COMMIT, new == NO_COMMIT
     shas = [] if deleted else [sha] if created else repo.git("rev-list", "--reverse", f"{old}..{new}").split()
     return {
@@ -185,8 +184,8 @@ def push(repo, ref, old, new, sha, forced, by):
         "deleted": deleted,
         "forced": forced,
         "compare": f"{repo.html_url}/compare/{old[:12]}...{new[:12]}",
-        "commits": [summary(each) for each in shas],
-        "head_commit": None if deleted else summary(sha),
+        "commits": [commit_summary(repo, each) for each in shas],
+        "head_commit": None if deleted else commit_summary(repo, sha),
         "pusher": {"name": by, "email": repo.identity(by)["email"]},
     }
 
@@ -208,6 +207,7 @@ def run(record):
     return complete("workflow-run", {
         **fields(record, "id", "name", "path", "event", "display_title", "status", "conclusion"),
         **fields(record, "head_branch", "head_sha", "created_at", "updated_at"),
+        "head_commit": commit_summary(repo, record.head_sha),
         "run_number": record.number,
         "run_attempt": record.attempt,
         "run_started_at": record.created_at,

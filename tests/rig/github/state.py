@@ -148,7 +148,6 @@ class Job:
     conclusion: str | None = None
     log: str = ""
     attempt: int = 1
-    outputs: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass

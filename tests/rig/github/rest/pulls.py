@@ -26,6 +26,8 @@ def search(call):
 
 
 def with_commit(call, sha):
+    if not call.repo.git.resolve(sha):
+        raise Refusal(422, f"No commit found for SHA: {sha}")
     chosen = [
         each for each in call.repo.pulls if sha in each.commits or (each.merged and sha == each.merge_sha)
     ]
