@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from routinectl.config.types import EventKind
 from routinectl.errors import RoutineError
 from routinectl.model import EventRef, digest
 from routinectl.triggers.vocabulary import FLAGS, KINDS
@@ -30,6 +29,8 @@ class Event:
     commit: str = ""
     aliases: tuple[str, ...] = ()
     workflow: str = ""  # the name of the one that ran
+    workflow_path: str = ""
+    on_default_branch: bool = False  # of a push or a workflow run
     cause: str = ""  # the event that started that workflow
     time: str = ""  # in the key of an action that can happen again
 
@@ -215,6 +216,8 @@ def _workflow_run(payload: Payload, base: Event) -> Event:
         written={"Commit message": _text(run, "head_commit.message").strip()},
         commit=commit,
         workflow=workflow,
+        workflow_path=_text(payload, "workflow.path"),
+        on_default_branch=not is_fork and branch == dig(payload, "repository.default_branch"),
         cause=_text(run, "event"),
         **_sender(actor or run.get("actor") or dig(payload, "sender")),
     )
@@ -234,10 +237,11 @@ def _push(payload: Payload, base: Event) -> Event:
         details={"Branch": branch, "Before": "" if before == NO_COMMIT else before, "Commit": commit},
         written={"Commit message": message},
         commit="" if commit == NO_COMMIT else commit,
+        on_default_branch=branch == dig(payload, "repository.default_branch"),
     )
 
 
-_READERS: Mapping[EventKind, tuple[str, Callable[[Payload, Event], Event]]] = {
+_READERS: Mapping[str, tuple[str, Callable[[Payload, Event], Event]]] = {
     "pull_request": ("pull_request.number", _pull_request),
     "issues": ("issue.number", _issues),
     "comment": ("comment.id", _comment),

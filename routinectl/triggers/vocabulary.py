@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from routinectl.config.types import EventKind, EventTrigger
+from routinectl.config.types import EventTrigger
 
 FLAGS = ("is_draft", "is_merged", "is_fork", "is_prerelease")
 
@@ -25,7 +25,7 @@ _SHARED_ACTIONS = (
     *("locked", "unlocked", "milestoned", "demilestoned"),
 )
 
-KINDS: Mapping[EventKind, Kind] = {
+KINDS: Mapping[str, Kind] = {
     "pull_request": Kind(
         "pull_request",
         {

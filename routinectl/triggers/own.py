@@ -1,0 +1,40 @@
+"""Telling routines' own writes from people's. With a personal token, both come from the same account."""
+
+from typing import Literal
+
+from routinectl import marks
+from routinectl.config.types import EventTrigger, Outputs
+from routinectl.triggers.events import Event
+from routinectl.triggers.fire import workflow_file
+from routinectl.triggers.patterns import globs
+
+
+def own_work(routine: str, trigger: EventTrigger, event: Event, pushed: str = "") -> str | None:
+    """Why the event is a routine's doing. `pushed` is the message of a pull request's new commit."""
+    if event.ref.is_fork:  # no routine writes there, so a mark would be a stranger's way past a review
+        return None
+    if event.workflow_path.endswith(f"/{workflow_file(routine)}"):
+        return "this is the routine's own workflow"
+    in_body = (
+        None if event.kind in ("push", "release") else marks.body_author(str(event.facts.get("body", "")))
+    )
+    in_commit = marks.commit_author(pushed or event.written.get("Commit message", ""))
+    if event.kind == "workflow_run" and event.on_default_branch:
+        return None  # a person merged it, and may want to hear that it broke the build
+    if routine in (in_body, in_commit):
+        return "this is the routine's own work"
+    # Two routines could start each other for ever, so another's write counts as a bot's.
+    other = in_body if event.action in ("opened", "created") else in_commit
+    if other and isinstance(trigger.senders, str) and not event.on_default_branch:
+        return f"this is the work of the routine {other}, and {event.sender} is not listed in `from`"
+    return None
+
+
+def could_have_set(outputs: Outputs, event: Event) -> Literal["subject", "any"] | None:
+    """Where a run with these outputs can cause such an event without leaving a mark."""
+    if event.action == "labeled" and outputs.label and globs(outputs.label.allow)(event.ref.label):
+        return outputs.label.target
+    changed = {"assigned": "assignees", "unassigned": "assignees", "closed": "state", "reopened": "state"}
+    if event.kind == "issues" and outputs.issue and changed.get(event.action) in outputs.issue.update:
+        return "any"
+    return None
