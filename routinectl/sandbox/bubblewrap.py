@@ -52,7 +52,7 @@ class Bubblewrap:
         shown = toolchains.shown_paths(environ, PYTHON, folder)
         self._tools = [self._throwaway(path, is_cache=path in caches) for path in shown]
         self._system = [_Mount(path, path) for path in SYSTEM if path.exists()]
-        self._credentials = [found for path in (*SYSTEM, *shown) for found in toolchains.credentials_in(path)]
+        self._credentials = list(toolchains.credentials(shown))
 
     def run(
         self,
@@ -118,17 +118,17 @@ class Bubblewrap:
 
     def _masks(self, mounts: list[_Mount]) -> Iterator[_Mount]:
         """Cover credentials, and sockets: a read-only mount does not stop a connection."""
-        asked_for = {mount.target for mount in self._given}
-        for path in sorted({*self._credentials, *_listening_sockets()} - asked_for):
+        in_place = [mount for mount in self._given if mount.writable and mount.source == mount.target]
+        for path in sorted({*self._credentials, *_listening_sockets()}):
             holder = _holder(path, mounts)
-            if not holder or not (holder.source == holder.target or holder in self._tools):
+            if not holder or holder not in (*self._system, *self._tools, *in_place):
                 continue
             inside = self._overlays.reach(holder.source) / path.relative_to(holder.target)
             if os.access(inside, os.F_OK) and not _first_link(self._overlays.reach(holder.source), inside):
                 yield _Mount(self._empty_folder if inside.is_dir() else self._empty_file, path)
 
     def _clear_the_way(self, mounts: list[_Mount]) -> None:
-        """bubblewrap follows links as it makes mount points, so remove those that a command left in the way."""
+        """bubblewrap follows links as it makes mount points, so remove those left in the way."""
         for mount in mounts:
             holder = _holder(mount.target.parent, mounts)
             if holder and holder in self._own:

@@ -25,7 +25,7 @@ _GRACE = 5
 
 
 def script(name: str) -> list[str]:
-    """The command that runs a module of this package alone, which may be in a zip or out of the box's sight."""
+    """The command that runs one module alone. The package may be in a zip, or out of the box's sight."""
     source = pkgutil.get_data(__package__, name)
     assert source
     return [str(PYTHON), "-I", "-S", "-c", source.decode()]

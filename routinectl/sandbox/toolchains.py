@@ -46,7 +46,8 @@ _LOGIN_IN_ADDRESS = re.compile(r"(?<=://)[^/\s]*@")
 
 # Inside a folder that is shown, these are hidden: always, or when they hold a login.
 _CREDENTIALS = _words("""
-    .credentials .env .git-credentials .netrc .pypirc auth.json auth.toml credentials credentials.toml
+    .credentials .env .git-credentials .netrc .pypirc auth.json auth.toml credentials credentials.toml""")
+_SYSTEM_CREDENTIALS = _words("""
     apt/auth.conf apt/auth.conf.d docker environment gshadow gshadow- krb5.keytab kubernetes rancher
     shadow shadow- ssh ssl/private""")
 _SETTINGS = _words("""
@@ -108,14 +109,15 @@ def shown_paths(environ: Mapping[str, str], python: Path, private: Path) -> list
     return shown
 
 
-def credentials_in(folder: Path) -> Iterator[Path]:
-    for name in _CREDENTIALS + _SETTINGS:
-        path = folder / name
-        with suppress(OSError):
-            if path.exists() and (
-                name in _CREDENTIALS or _LOGIN.search(_XML_COMMENT.sub(b"", path.read_bytes()))
-            ):
-                yield path
+def credentials(shown: Iterable[Path]) -> Iterator[Path]:
+    """What to hide in the system's folders and in `shown`."""
+    yield from (Path("/etc", name) for name in _SYSTEM_CREDENTIALS)
+    for folder in (Path("/etc"), Path("/usr"), *shown):
+        yield from (folder / name for name in _CREDENTIALS if os.access(folder / name, os.F_OK))
+        for name in _SETTINGS:
+            with suppress(OSError):
+                if _LOGIN.search(_XML_COMMENT.sub(b"", (folder / name).read_bytes())):
+                    yield folder / name
 
 
 def is_under(path: Path, folders: Iterable[Path]) -> bool:

@@ -1,4 +1,4 @@
-"""No box: commands get a clean environment and a home folder of their own, and can reach all that the user can."""
+"""No box: commands get a clean environment and their own home folder, but reach all that the user can."""
 
 import socket
 from collections.abc import Mapping

@@ -1,0 +1,218 @@
+"""The ways to give the agent a folder."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Protocol
+
+from routinectl.errors import GitError, RoutineError
+from routinectl.git import Git
+from routinectl.workspace.commits import SUBMODULE, differences, entries, find_commit, names
+from routinectl.workspace.files import is_folder, plain_stat, remove, walk
+from routinectl.workspace.history import History, new_store, write_agent_git
+from routinectl.workspace.snapshots import Snapshots, put_in_index
+from routinectl.workspace.workspace import Workspace
+
+# A checkout this small is copied: that is as quick, and an overlay can't rename a folder in one step.
+_FEW_FILES, _FEW_BYTES = 2_000, 50_000_000
+
+
+class Box(Protocol):
+    """The part of a sandbox that folders are made with."""
+
+    boxed: bool
+
+    def mount(self, source: Path, target: Path | None = None, *, writable: bool = False) -> Path: ...
+    def private_folder(self) -> Path: ...
+    def overlay(self, source: Path) -> tuple[Path, Path, tuple[str, ...]] | None: ...
+
+
+@contextmanager
+def open_checkout(
+    box: Box,
+    git: Git,
+    base: str,
+    *,
+    disposable: bool,
+    copy_ignored: Sequence[str] = (),
+    branch: str = "main",
+    origin: str | None = None,
+) -> Iterator[Workspace]:
+    """A copy of `git`'s checkout, on `branch` at the commit `base`."""
+    if not disposable:
+        yield _fresh(box, git, base, git.path, branch, origin, copy_ignored)
+    elif box.boxed:
+        history = History.of(git)
+        snapshots = Snapshots(new_store(box.private_folder(), history), *_copy(box, git.path))
+        yield _after_setup(box, snapshots, history, git("rev-parse", "HEAD"), base, git.path, branch, origin)
+    else:
+        # Nothing can be mounted, and what `setup` installed points at this path: work in the checkout itself.
+        head = git("rev-parse", "HEAD")
+        with ExitStack() as cleanup:
+            aside = Path(shutil.move(git.path / ".git", box.private_folder()))
+            cleanup.callback(shutil.move, aside, git.path / ".git")
+            cleanup.callback(remove, git.path / ".git")
+            history = History.of(replace(git, path=aside.parent))
+            snapshots = Snapshots(new_store(box.private_folder(), history), git.path, git.path)
+            yield _after_setup(box, snapshots, history, head, base, git.path, branch, origin)
+
+
+def clone_beside(box: Box, git: Git, url: str, name: str, ref: str | None, *, beside: Path) -> Workspace:
+    """Another repository, `name` being owner/name. `git` brings the means to log in, which stay outside."""
+    clone = replace(git, path=box.private_folder())
+    try:
+        clone("clone", "--quiet", "--no-checkout", "--template=", "--origin=origin", "--", url, ".")
+    except GitError as error:
+        hint = "Check the name. A private repository needs `github.read_token_secret`."
+        raise RoutineError(f"Can't clone {name}: {error.message}", hint) from error
+    is_branch = ref and clone.maybe("show-ref", "--verify", f"refs/remotes/origin/{ref}")
+    base = find_commit(clone, url, f"refs/remotes/origin/{ref}" if is_branch else ref or "HEAD")
+    branch = ref if ref and is_branch else clone("branch", "--show-current") or "main"
+    # Owners can't have "--" in their names, so no two repositories get the same folder.
+    return _fresh(box, clone, base, beside.parent / name.replace("/", "--"), branch, url, ())
+
+
+def in_place(box: Box, git: Git) -> Workspace:
+    """The user's own folder: edits land in it at once, and are never captured."""
+    history = History.of(git)
+    head = git("rev-parse", "HEAD")
+    snapshots = Snapshots(new_store(box.private_folder(), history), git.path, git.path)
+    snapshots.git("read-tree", head)
+    path = box.mount(git.path, writable=True)
+    if box.boxed:
+        # The real .git is covered, or the agent could plant a hook for the user's next commit.
+        cover = agent_git = box.private_folder() / ".git"
+        _give_git(box, agent_git, snapshots, history, head, git("branch", "--show-current") or "main", None)
+        if not (git.path / ".git").is_dir():  # a linked worktree
+            cover = box.private_folder() / ".git"
+            cover.write_text(f"gitdir: {box.mount(agent_git, writable=True)}\n")
+        box.mount(cover, git.path / ".git", writable=True)
+    snapshots.leave_out(_submodules(snapshots.store, head))
+    return Workspace(path, snapshots, snapshots.take(), None)
+
+
+def empty(box: Box) -> Workspace:
+    folder = box.private_folder()
+    snapshots = Snapshots(new_store(box.private_folder(), None), folder, folder)
+    return Workspace(box.mount(folder, writable=True), snapshots, snapshots.take(), None)
+
+
+def _fresh(
+    box: Box, git: Git, base: str, target: Path, branch: str, origin: str | None, ignored: Sequence[str]
+) -> Workspace:
+    """Only what is committed, and the `ignored` files."""
+    history = History.of(git)
+    folder = box.private_folder() / target.name
+    folder.mkdir()
+    snapshots = Snapshots(new_store(box.private_folder(), history), folder, folder)
+    snapshots.put_back(base)
+    _give_git(box, folder / ".git", snapshots, history, base, branch, origin)
+    snapshots.leave_out(_submodules(snapshots.store, base))
+    if ignored:
+        _copy_ignored(git, ignored, folder)
+    return Workspace(box.mount(folder, target, writable=True), snapshots, snapshots.take(), base)
+
+
+def _after_setup(
+    box: Box,
+    snapshots: Snapshots,
+    history: History,
+    head: str,
+    base: str,
+    target: Path,
+    branch: str,
+    origin: str | None,
+) -> Workspace:
+    """Take a folder in which `setup` ran on `head` to `base`, and keep all else that `setup` did."""
+    store, files = snapshots.store, snapshots.files
+    remove(files / ".git")
+    shutil.copy2(history.index, snapshots.index)  # with it, unchanged files need not be read
+    snapshots.git("read-tree", "--reset", head)
+    submodules = _submodules(store, head)
+    if base != head:
+        _switch(snapshots, head, base)
+    _give_git(box, files / ".git", snapshots, history, base, branch, origin)
+    snapshots.leave_out(submodules if base == head else _submodules(store, base))
+    start = snapshots.take()
+    for name in (*submodules, *snapshots.nested):
+        for marker in _git_folders(files, name):
+            remove(marker)  # it may hold a token, or point into the .git that is gone
+    # So that the agent's own `git add -A` leaves out what `setup` left lying about.
+    left = names(store("diff-tree", "-rz", "--name-only", "--diff-filter=A", base, start))
+    patterns = "".join(f"/{_literal(name)}\n" for name in left if "\n" not in name)
+    (files / ".git/info/exclude").write_bytes(os.fsencode(patterns))
+    return Workspace(box.mount(snapshots.git.path, target, writable=True), snapshots, start, base)
+
+
+def _switch(snapshots: Snapshots, head: str, base: str) -> None:
+    """Like a forced checkout, but it touches only the paths that differ between the two commits."""
+    changed = differences(snapshots.store, head, base)
+    if not changed:
+        return
+    only_changed = snapshots.git.with_env(GIT_INDEX_FILE=str(snapshots.store.path / "switch-index"))
+    before = differences(snapshots.store, base, head)
+    put_in_index(only_changed, changed)
+    tree = only_changed("write-tree")
+    only_changed("read-tree", "--empty")
+    put_in_index(only_changed, before)
+    only_changed("read-tree", "--reset", "-u", tree)
+    snapshots.git("read-tree", "--reset", base)
+
+
+def _give_git(
+    box: Box, folder: Path, snapshots: Snapshots, history: History, base: str, branch: str, origin: str | None
+) -> None:
+    objects = box.mount(history.objects, box.private_folder())
+    for borrowed in history.borrowed:
+        box.mount(borrowed)
+    write_agent_git(folder, history, objects, base=base, branch=branch, origin=origin)
+    shutil.copy2(snapshots.index, folder / "index")
+
+
+def _copy(box: Box, source: Path) -> tuple[Path, Path, tuple[str, ...]]:
+    sizes = [found.st_size for _, found in islice(walk(source), _FEW_FILES)]
+    if (len(sizes) == _FEW_FILES or sum(sizes) > _FEW_BYTES) and (overlay := box.overlay(source)):
+        return overlay
+    folder = box.private_folder()
+    if contents := [path for path in source.iterdir() if path.name != ".git"]:
+        done = subprocess.run(["cp", "-a", "--reflink=auto", *contents, folder], capture_output=True)
+        if done.returncode:
+            raise RoutineError(f"Can't copy the checkout: {done.stderr.decode(errors='replace').strip()}")
+    return folder, folder, ()
+
+
+def _copy_ignored(git: Git, globs: Sequence[str], folder: Path) -> None:
+    paths = [glob.strip("/") for glob in globs]
+    wanted = [f":(glob){path}{inside}" for path in paths for inside in ("", "/**")]
+    for name in names(git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *wanted)):
+        target = folder / name
+        # The commit may be a stranger's, with a link where the user has a folder.
+        taken = [step for step in (target, *target.parents) if os.path.lexists(step)][0]
+        if taken == target or target.parent.resolve() != target.parent or not taken.is_dir():
+            continue
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if name.endswith("/"):
+            shutil.copytree(git.path / name, target, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+        else:
+            shutil.copy2(git.path / name, target, follow_symlinks=False)
+
+
+def _submodules(store: Git, commit: str) -> list[str]:
+    return [name for name, entry in entries(store, commit).items() if entry.mode == SUBMODULE]
+
+
+def _git_folders(files: Path, name: str) -> list[Path]:
+    return (
+        list((files / name).rglob(".git"))
+        if is_folder(files, name) and plain_stat(files, f"{name}/.git")
+        else []
+    )
+
+
+def _literal(name: str) -> str:
+    return "".join(f"\\{letter}" if letter in "\\*?[ " else letter for letter in name)
