@@ -29,8 +29,8 @@ class Lookup:
         return self.once(path, lambda: self.github.find(path))
 
     def can_write(self, login: str) -> bool:
-        answer = login and self.find(f"collaborators/{quote(login, safe='')}/permission")
-        return bool(answer) and answer["permission"] in ("admin", "write")
+        answer = self.find(f"collaborators/{quote(login, safe='')}/permission") if login else None
+        return answer is not None and answer["permission"] in ("admin", "write")
 
     def commit(self, ref: str) -> Any:
         """With its `sha`, and its `commit.message`. None if it is gone."""

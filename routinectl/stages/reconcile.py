@@ -30,7 +30,7 @@ def missed(
     if not starts:
         return []
     recent = Recent(lookup_in(ctx), min(starts).replace(microsecond=0))
-    found = []
+    found: list[tuple[datetime, Request]] = []
     for name, triggers in since.items():
         for kind in dict.fromkeys(trigger.kind for trigger in triggers):
             alike = {trigger: start for trigger, start in triggers.items() if trigger.kind == kind}

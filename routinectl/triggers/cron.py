@@ -35,6 +35,7 @@ _LONGEST_MONTHS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 
 @dataclass(frozen=True)
 class _Field:
+    position: int
     title: str
     low: int
     high: int
@@ -60,19 +61,20 @@ class _Field:
             parts += [f"{names[0]} to {names[-1]}"] if len(names) > 2 else names
         return _listed(parts)
 
-    def _term(self, term: str) -> list[int]:
+    def _term(self, term: str) -> Sequence[int]:
+        """croniter sees plain ranges only: it takes L, W and R, which GitHub can't, and reads 5-5 as *."""
         found = _TERM.fullmatch(term)
         if not found or int(found["step"] or 1) == 0:
             raise self._error(term)
-        first = self._value(found["first"]) if found["first"] else self.low
-        if found["last"]:
-            last = self._value(found["last"])
-        else:
-            last = first if found["first"] and not found["step"] else self._top
-        size = len(self.all)
-        # A descending range such as fri-mon goes round the end; so does Sunday as 7.
-        span = range(first, last + 1 + (size if last < first else 0), int(found["step"] or 1))
-        return [(value - self.low) % size + self.low for value in span]
+        ends = [self._value(word) for word in found.group("first", "last") if word]
+        if ends in ([7], [7, 0], [7, 7]) and self is _WEEKDAY:
+            ends = [0] * len(ends)
+        if len(set(ends)) == 1 and (found["last"] or not found["step"]):
+            return ends[:1]
+        if term == "*":
+            return self.all
+        span = "-".join(map(str, ends)) or "*"
+        return _expand(self.position, f"{span}/{found['step'] or 1}") or self.all
 
     @property
     def _top(self) -> int:
@@ -94,11 +96,11 @@ class _Field:
 
 _MONTH_NAMES = "January February March April May June July August September October November December"
 _WEEKDAY_NAMES = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday"
-_MINUTE = _Field("minute", 0, 59)
-_HOUR = _Field("hour", 0, 23)
-_DAY = _Field("day of the month", 1, 31)
-_MONTH = _Field("month", 1, 12, tuple(_MONTH_NAMES.split()))
-_WEEKDAY = _Field("day of the week", 0, 6, tuple(_WEEKDAY_NAMES.split()))
+_MINUTE = _Field(0, "minute", 0, 59)
+_HOUR = _Field(1, "hour", 0, 23)
+_DAY = _Field(2, "day of the month", 1, 31)
+_MONTH = _Field(3, "month", 1, 12, tuple(_MONTH_NAMES.split()))
+_WEEKDAY = _Field(4, "day of the week", 0, 6, tuple(_WEEKDAY_NAMES.split()))
 
 
 @dataclass(frozen=True)
@@ -242,6 +244,15 @@ def _cron(text: str) -> Pattern:
         raise ConfigError(message, "The fields are minute, hour, day of the month, month, day of the week.")
     times = tuple(hour * 60 + minute for hour in hours for minute in minutes)
     return Pattern(times, days, months, weekdays, either_day)
+
+
+@cache
+def _expand(position: int, span: str) -> tuple[int, ...]:
+    """Empty for every value."""
+    from croniter import croniter
+
+    line = " ".join(span if index == position else "*" for index in range(5))
+    return tuple(value for value in croniter.expand(line)[0][position] if isinstance(value, int))
 
 
 def _runs(values: Iterable[int]) -> list[list[int]]:

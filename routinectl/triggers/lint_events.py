@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from routinectl.config.hints import did_you_mean
 from routinectl.config.types import Condition, EventTrigger, Routine
 from routinectl.errors import ConfigError
 from routinectl.model import Problem
@@ -94,7 +95,4 @@ def _lacks(trigger: EventTrigger, field: str) -> tuple[str, str]:
 
 
 def _choose(word: str, known: Sequence[str]) -> str:
-    from difflib import get_close_matches
-
-    close = get_close_matches(word, known, n=1)
-    return f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(known)}."
+    return did_you_mean(word, known) or f"Use one of: {', '.join(known)}."

@@ -9,7 +9,7 @@ from routinectl.config.types import AtTrigger, Routine, ScheduleTrigger
 from routinectl.errors import ConfigError
 from routinectl.model import Problem
 from routinectl.triggers.cron import DAY, length_in_words
-from routinectl.triggers.schedule import Timer, timer, zone
+from routinectl.triggers.schedule import Timer, timer
 
 Path = tuple[str | int, ...]
 
@@ -25,15 +25,12 @@ def timer_problems(routine: Routine, now: datetime) -> Iterator[Problem]:
     for index, trigger in enumerate(routine.triggers):
         if not isinstance(trigger, ScheduleTrigger | AtTrigger):
             continue
-        key = "timezone"
+        path: Path = ("triggers", index, "at" if isinstance(trigger, AtTrigger) else "schedule")
         try:
-            zone(trigger.timezone)
-            key = "at" if isinstance(trigger, AtTrigger) else "schedule"
             clock = timer(routine.name, trigger)
         except ConfigError as error:
-            yield Problem(("triggers", index, key), error.message, error.hint)
+            yield Problem(path, error.message, error.hint)
             continue
-        path = ("triggers", index, key)
         if not clock.once:
             schedules[path] = clock
         elif clock.next(now) is None:

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from routinectl import marks
 from routinectl.config.types import EventTrigger, Outputs
+from routinectl.marks import read_marker, read_trailer
 from routinectl.triggers.events import Event
 from routinectl.triggers.fire import workflow_file
 from routinectl.triggers.patterns import globs
@@ -15,18 +15,16 @@ def own_work(routine: str, trigger: EventTrigger, event: Event, pushed: str = ""
         return None
     if event.workflow_path.endswith(f"/{workflow_file(routine)}"):
         return "this is the routine's own workflow"
-    in_body = (
-        None if event.kind in ("push", "release") else marks.body_author(str(event.facts.get("body", "")))
-    )
-    in_commit = marks.commit_author(pushed or event.written.get("Commit message", ""))
     if event.kind == "workflow_run" and event.on_default_branch:
         return None  # a person merged it, and may want to hear that it broke the build
-    if routine in (in_body, in_commit):
+    in_body = read_marker(str(event.facts.get("body", "")))
+    in_commit = read_trailer(pushed or event.written.get("Commit message"))
+    if any(mark and mark.routine == routine for mark in (in_body, in_commit)):
         return "this is the routine's own work"
     # Two routines could start each other for ever, so another's write counts as a bot's.
     other = in_body if event.action in ("opened", "created") else in_commit
     if other and isinstance(trigger.senders, str) and not event.on_default_branch:
-        return f"this is the work of the routine {other}, and {event.sender} is not listed in `from`"
+        return f"this is another routine's work, and {event.sender} is not listed in `from`"
     return None
 
 

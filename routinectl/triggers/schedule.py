@@ -8,11 +8,10 @@ from itertools import groupby, takewhile
 from zoneinfo import ZoneInfo
 
 from routinectl.config.types import AtTrigger, ScheduleTrigger
-from routinectl.errors import ConfigError
 from routinectl.model import digest
 from routinectl.triggers.cron import Pattern, parse
 
-YEARS = range(1970, 9999)
+_FIRST_DAY, _LAST_DAY = date(1970, 1, 1), date(9998, 12, 31)
 _MINUTE = timedelta(minutes=1)
 _LONGEST_REPEAT = timedelta(hours=3)  # no zone sets its clocks further back
 _QUIET_MINUTES = [minute for minute in range(60) if minute % 5]  # GitHub's timer is busiest at round times
@@ -60,9 +59,7 @@ class Timer:
 
     def wall_times(self, start: datetime, step: int = 1) -> Iterator[datetime]:
         """Times without a zone, from `start` on; or back, with a step of -1."""
-        first, last = date(YEARS[0], 1, 1), date(YEARS[-1], 12, 31)
-        if self.once:
-            first = last = self.once
+        first, last = self.once or _FIRST_DAY, self.once or _LAST_DAY
         day = max(start.date(), first) if step > 0 else min(start.date(), last)
         while first <= day <= last:
             for minutes in self.pattern.times_on(day)[::step]:
@@ -72,14 +69,15 @@ class Timer:
             day += timedelta(days=step)
 
     def _wall(self, moment: datetime) -> datetime:
-        return moment.astimezone(zone(self.timezone)).replace(tzinfo=None, fold=0)
+        return moment.astimezone(ZoneInfo(self.timezone)).replace(tzinfo=None, fold=0)
 
     def _place(self, wall: datetime) -> datetime | None:
         """A repeated time is its first occurrence. A skipped one moves on, or yields to a slot close by."""
         valid = wall
-        while self._wall(moment := valid.replace(tzinfo=zone(self.timezone)).astimezone(UTC)) != valid:
+        while self._wall(moment := valid.replace(tzinfo=ZoneInfo(self.timezone)).astimezone(UTC)) != valid:
             valid += _MINUTE
-        if valid != wall and next(self.wall_times(valid), datetime.max) - valid < timedelta(hours=1):  # noqa: DTZ901
+        close_by = next(self.wall_times(valid), None) if valid != wall else None
+        if close_by and close_by - valid < timedelta(hours=1):
             return None
         return moment
 
@@ -87,34 +85,11 @@ class Timer:
 @cache
 def timer(routine_name: str, trigger: ScheduleTrigger | AtTrigger) -> Timer:
     """Raises ConfigError for what `problems` would report."""
-    zone(trigger.timezone)
     if isinstance(trigger, ScheduleTrigger):
         return Timer(parse(trigger.schedule, _usual_time(routine_name)), trigger.timezone)
     at = trigger.at
-    if at.year not in YEARS:
-        raise ConfigError(f"The year {at.year} is out of range.", "Write a time such as 2027-03-01 09:07.")
     pattern = Pattern((at.hour * 60 + at.minute,), days=(at.day,), months=(at.month,))
     return Timer(pattern, trigger.timezone, at.date())
-
-
-@cache
-def zone(name: str) -> ZoneInfo:
-    try:
-        # These files lie among the zones, but differ from machine to machine.
-        if name not in ("localtime", "posixrules") and not name.startswith(("posix/", "right/")):
-            return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        pass
-    from difflib import get_close_matches
-    from zoneinfo import available_timezones
-
-    known = {
-        key.lower(): full for full in sorted(available_timezones()) for key in (full, full.split("/")[-1])
-    }
-    known.pop("localtime", None)
-    close = get_close_matches(name.lower(), known, n=1, cutoff=0.8)
-    hint = f"Did you mean {known[close[0]]}?" if close else "Use an IANA name, such as Europe/Berlin."
-    raise ConfigError(f"{name!r} is not a time zone.", hint)
 
 
 def _usual_time(routine_name: str) -> int:

@@ -1,0 +1,129 @@
+"""Coming slots, and the most that they can cost."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import groupby, islice, takewhile
+from math import ceil
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from routinectl.config.types import Config, RepositoryCaps, Routine
+from routinectl.errors import RoutineError
+from routinectl.triggers.schedule import timer
+
+MOST_SLOTS = 200_000
+_HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
+_TIMES_SHOWN = 6  # on one day's line
+
+
+@dataclass(frozen=True)
+class RoutinePlan:
+    routine: Routine
+    slots: Sequence[datetime]  # each in the zone of its trigger
+    most_usd: float
+
+    @property
+    def schedules(self) -> list[str]:
+        return [timer(self.routine.name, trigger).words for trigger in self.routine.timers]
+
+
+@dataclass(frozen=True)
+class Plan:
+    start: datetime
+    until: datetime
+    routines: Sequence[RoutinePlan]
+    most_usd: float
+
+
+def make_plan(config: Config, routines: Sequence[Routine], start: datetime, until: datetime) -> Plan:
+    """From `start` up to, but not at, `until`."""
+    plans, room = [], MOST_SLOTS
+    for routine in routines:
+        slots = _slots(routine, start, until, room) if routine.enabled else []
+        room -= len(slots)
+        plans.append(RoutinePlan(routine, slots, _most_for_routine(routine, len(slots), until - start)))
+    # Each host has a ledger of its own, and so the repository's caps to itself.
+    by_host = ([plan for plan in plans if plan.routine.host == host] for host in ("actions", "local"))
+    return Plan(
+        start, until, plans, sum(_most_together(each, config.caps, until - start) for each in by_host)
+    )
+
+
+def as_json(plan: Plan) -> dict[str, Any]:
+    slots = sorted(
+        (slot.timestamp(), each.routine.name, slot) for each in plan.routines for slot in each.slots
+    )
+    return {
+        "from": plan.start.isoformat(),
+        "until": plan.until.isoformat(),
+        "slots": [{"routine": name, "at": slot.isoformat()} for _, name, slot in slots],
+        "routines": [
+            {
+                "routine": each.routine.name,
+                "schedules": each.schedules,
+                "slots": len(each.slots),
+                "max_usd": round(each.most_usd, 2),
+            }
+            for each in plan.routines
+        ],
+        "max_usd": round(plan.most_usd, 2),
+    }
+
+
+def as_text(plan: Plan, zone: ZoneInfo) -> Iterator[str]:
+    start, until = (f"{time.astimezone(zone):%a %Y-%m-%d %H:%M %Z}" for time in (plan.start, plan.until))
+    yield f"From {start} until {until}"
+    for each in plan.routines:
+        routine = each.routine
+        yield ""
+        yield f"{routine.name}: {'; '.join(each.schedules) or 'no schedule'}"
+        if not routine.enabled:
+            yield "  No slots: it has `enabled: false`."
+            continue
+        for day, slots in groupby(each.slots, lambda slot: f"{slot:%a %Y-%m-%d}"):
+            times = [f"{slot:%H:%M %Z}" for slot in slots]
+            many = f"{len(times)} slots, {times[0]} to {times[-1]}"
+            yield f"  {day}  {many if len(times) > _TIMES_SHOWN else ', '.join(times)}"
+        if routine.timers:
+            capped = (
+                ", held down by its caps" if each.most_usd < len(each.slots) * routine.reservation else ""
+            )
+            yield f"  {_count(len(each.slots))}, at most ${each.most_usd:,.2f}{capped}"
+        if (routine.events or routine.api) and routine.reservation:
+            most = _most_for_routine(routine, routine.caps.runs_per_day, _DAY)
+            yield f"  With its other triggers, at most ${most:,.2f} a day"
+    yield ""
+    yield f"In all: {_count(sum(len(each.slots) for each in plan.routines))}, at most ${plan.most_usd:,.2f}"
+
+
+def _slots(routine: Routine, start: datetime, until: datetime, room: int) -> list[datetime]:
+    zones: dict[datetime, str] = {}
+    for trigger in routine.timers:
+        coming = timer(routine.name, trigger).following(start - timedelta.resolution)
+        zones |= dict.fromkeys(islice(takewhile(until.__gt__, coming), room + 1), trigger.timezone)
+        if len(zones) > room:
+            raise RoutineError(
+                f"That is over {MOST_SLOTS:,} slots.", "Ask for less time, or for one routine."
+            )
+    return [slot.astimezone(ZoneInfo(zone)) for slot, zone in sorted(zones.items())]
+
+
+def _most_for_routine(routine: Routine, slots: int, length: timedelta) -> float:
+    caps, days = routine.caps, ceil(length / _DAY)
+    runs = min(slots, caps.runs_per_day * days, caps.runs_per_hour * ceil(length / _HOUR))
+    if caps.min_gap:
+        runs = min(runs, ceil(length / caps.min_gap))
+    return min(runs * routine.reservation, caps.usd_per_day * days)
+
+
+def _most_together(plans: Sequence[RoutinePlan], caps: RepositoryCaps, length: timedelta) -> float:
+    days = ceil(length / _DAY)
+    an_hour = caps.runs_per_hour if isinstance(caps.runs_per_hour, int) else caps.runs_per_hour["schedule"]
+    runs = min(caps.runs_per_day * days, an_hour * ceil(length / _HOUR))
+    dearest = sorted((plan.routine.reservation for plan in plans for _ in plan.slots), reverse=True)
+    return min(sum(plan.most_usd for plan in plans), sum(dearest[:runs]), caps.usd_per_day * days)
+
+
+def _count(slots: int) -> str:
+    return f"{slots:,} slot{'' if slots == 1 else 's'}"
