@@ -77,7 +77,7 @@ class McpFile:
                 f"No connector is named `{name}`.", hint or f"Define it under `connectors`, or in {MCP_FILE}."
             )
         written = _translate(self._servers[name])
-        if not conforms({name: written}, schema()["properties"]["connectors"]):
+        if written is None or not conforms({name: written}, schema()["properties"]["connectors"]):
             message = f"`{name}` in {MCP_FILE} is not a plain `http` or `stdio` server with a plain name."
             raise ConfigError(message, _REDEFINE)
         try:

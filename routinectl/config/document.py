@@ -28,7 +28,7 @@ _CONSTANTS = {
 }
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-_QUOTE = "Put the value in quotes."
+_REFERENCE = re.compile(r" #[0-9]+")
 _SYNTAX = {  # a phrase of libyaml's -> what usually lies behind it
     "mapping values are not allowed": "Put text that holds `: ` in quotes, or check this line's indentation.",
     "alphabetic or numeric": "A value that starts with * or & needs quotes.",
@@ -93,13 +93,13 @@ def find(value: Any, path: Sequence[str | int], place: Place = START) -> Place:
 
 
 def parse(source: bytes) -> tuple[Any, list[Problem]]:
-    """The document and its duplicate keys. Raises Unreadable."""
+    """The document, and the problems that did not stop it being read. Raises Unreadable."""
     if len(source) > MAX_BYTES:
         hint = "Move long prompts to files, with `prompt_file`."
         raise Unreadable(START, f"The file is over the limit of {MAX_BYTES:,} bytes.", hint)
     reader = _Reader(source)
     try:
-        return reader.document(), reader.duplicates
+        return reader.document(), [*reader.duplicates, *reader.warnings]
     except yaml.MarkedYAMLError as error:
         raise _explain(error, source) from None
     except yaml.reader.ReaderError as error:
@@ -154,9 +154,11 @@ class _Reader:
     def __init__(self, source: bytes) -> None:
         self._next: Any = yaml.CBaseLoader(source).get_event
         self._anchors: dict[str, _Anchor] = {}
+        self._lines = source.decode(errors="replace").split("\n")
         self._size = 0
         self._deepest = 0
-        self.duplicates: list[Problem] = []
+        self.duplicates: list[Placed] = []
+        self.warnings: list[Placed] = []
 
     def document(self) -> Any:
         self._next()
@@ -178,7 +180,11 @@ class _Reader:
             self._count(anchor.size, len(path) + anchor.height, place)
             return anchor.value, anchor.place
         if event.tag not in (None, "tag:yaml.org,2002:str"):
-            raise Unreadable(place, "YAML reads a leading ! as a tag, and tags have no meaning here.", _QUOTE)
+            raise Unreadable(
+                place,
+                "YAML reads a leading ! as a tag, and tags have no meaning here.",
+                "Put the value in quotes.",
+            )
         if not event.anchor:
             return self._content(event, path, place), place
         size, deepest, duplicates = self._size, self._deepest, len(self.duplicates)
@@ -186,7 +192,6 @@ class _Reader:
         value = self._content(event, path, place)
         if len(self.duplicates) > duplicates:  # any routine may use the anchor, so none can be trusted
             first = self.duplicates[duplicates]
-            assert isinstance(first, Placed)
             raise Unreadable(first.place, first.message, first.hint)
         self._anchors[event.anchor] = _Anchor(value, place, self._size - size, self._deepest - len(path))
         self._deepest = max(deepest, self._deepest)
@@ -195,9 +200,19 @@ class _Reader:
     def _content(self, event: Any, path: KeyPath, place: Place) -> Any:
         if isinstance(event, yaml.ScalarEvent):
             self._count(1 + len(event.value) // _CHARACTERS_PER_VALUE, len(path), place)
+            if not event.style and " " in event.value:
+                self._warn_if_cut(event.end_mark, path)
             return _scalar(event)
         self._count(1, len(path), place)
         return self._map(path) if isinstance(event, yaml.MappingStartEvent) else self._items(path)
+
+    def _warn_if_cut(self, end: Any, path: KeyPath) -> None:
+        """`prompt: Fix issue #12 today` is valid YAML, and means less than it seems to."""
+        if end.line < len(self._lines) and (cut := _REFERENCE.match(self._lines[end.line], end.column)):
+            message = f"YAML takes{cut[0]} as the start of a comment, so the text ends here."
+            self.warnings.append(
+                Placed(path, message, "Put the text in quotes.", "warning", place=_place(end))
+            )
 
     def _count(self, size: int, depth: int, place: Place) -> None:
         self._size += size

@@ -177,7 +177,8 @@ class _Builder:
     def _report(self, problems: Iterable[Problem]) -> None:
         for problem in problems:
             self.problems.append(problem)
-            self._wrong.update(problem.path[:length] for length in range(len(problem.path) + 1))
+            if problem.severity == "error":
+                self._wrong.update(problem.path[:length] for length in range(len(problem.path) + 1))
 
     def _section(self, key: str) -> Map:
         section = self._document.get(key)

@@ -36,7 +36,7 @@ def schema() -> Schema:
 
 
 def normalize(value: Any, shape: Schema) -> Any:
-    """A valid value with defaults filled in, None for other absent keys, tuples for lists, and text as text."""
+    """A valid value with its defaults, None for other absent keys, tuples for lists, and text as typed."""
     if "else" in shape and not isinstance(value, list):  # one value in place of a list
         value = [] if value is None else [value]
     if isinstance(value, list):
