@@ -72,12 +72,12 @@ class Bubblewrap:
             wrapper, command, self.env, self._ports, timeout=timeout, stdout=stdout, stderr=stderr, stop=stop
         )
 
-    def forward(self, target: Path | int) -> int:
+    def forward(self, target: Path | int, port: int = 0) -> int:
         if isinstance(target, int) and not 1024 <= target <= 65535:
             hint = "Publish the service on a port from 1024 up, such as 8080:80."
             raise RoutineError(f"Port {target} can't be opened in the box.", hint)
-        free = (port for port in count(_FIRST_PORT) if port not in self._ports)
-        port = target if isinstance(target, int) else next(free)
+        free = (number for number in count(_FIRST_PORT) if number not in self._ports)
+        port = target if isinstance(target, int) else port or next(free)
         self._ports[port] = target
         return port
 
@@ -131,9 +131,9 @@ class Bubblewrap:
         """bubblewrap follows links as it makes mount points, so remove those left in the way."""
         for mount in mounts:
             holder = _holder(mount.target.parent, mounts)
-            if holder and holder in self._own:
-                link = _first_link(holder.source, holder.source / mount.target.relative_to(holder.target))
-                if link:
+            if holder and holder.writable and holder.source != holder.target:
+                root = self._overlays.reach(holder.source)
+                if link := _first_link(root, root / mount.target.relative_to(holder.target)):
                     link.unlink()
 
 

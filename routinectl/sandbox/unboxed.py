@@ -43,10 +43,10 @@ class Unboxed:
     ) -> Exit:
         return run_kept([], command, self.env, {}, timeout=timeout, stdout=stdout, stderr=stderr, stop=stop)
 
-    def forward(self, target: Path | int) -> int:
+    def forward(self, target: Path | int, port: int = 0) -> int:
         if isinstance(target, int):
             return target
-        listener = socket.create_server(("127.0.0.1", 0))
+        listener = socket.create_server(("127.0.0.1", port))
         self._cleanup.enter_context(relay(listener, target))
         return int(listener.getsockname()[1])
 

@@ -1,6 +1,6 @@
 """The files that the agent works on, and what it made of them."""
 
-from routinectl.workspace.change import BUNDLE_REF, Captured
+from routinectl.workspace.change import Captured
 from routinectl.workspace.commits import files_at, find_commit
 from routinectl.workspace.files import collect_files, read_file, write_file
 from routinectl.workspace.memory import pack_folder, unpack_folder
@@ -8,7 +8,6 @@ from routinectl.workspace.opening import clone_beside, empty, in_place, open_che
 from routinectl.workspace.workspace import Workspace
 
 __all__ = [
-    "BUNDLE_REF",
     "Captured",
     "Workspace",
     "clone_beside",

@@ -7,11 +7,11 @@ from io import BytesIO
 from pathlib import Path
 
 from routinectl.git import Git
+from routinectl.model import BUNDLE_REF
 from routinectl.redact import Redactor
 from routinectl.workspace.commits import Entry, differences
 from routinectl.workspace.snapshots import put_in_index
 
-BUNDLE_REF = "refs/heads/routine-result"
 GONE = Entry("000000", "0" * 40)
 
 

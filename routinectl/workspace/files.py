@@ -89,7 +89,7 @@ def collect_files(
     """Copy the files that match, and return their names. Over a limit, nothing is copied."""
     from wcmatch import glob
 
-    wanted = glob.compile(globs, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.NEGATE)
+    wanted = glob.compile(globs, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.NEGATE | glob.CASE)
     sizes = {name: found.st_size for name, found in walk(root) if wanted.match(name)}
     if sum(sizes.values()) > limit or len(sizes) > MOST_FILES:
         raise RoutineError(

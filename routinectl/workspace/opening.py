@@ -2,34 +2,19 @@
 
 import os
 import shutil
-import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
-from typing import Protocol
 
 from routinectl.errors import GitError, RoutineError
 from routinectl.git import Git
 from routinectl.workspace.commits import SUBMODULE, differences, entries, find_commit, names
-from routinectl.workspace.files import is_folder, plain_stat, remove, walk
+from routinectl.workspace.copies import Box, copy_checkout, copy_listed
+from routinectl.workspace.files import is_folder, plain_stat, remove
 from routinectl.workspace.history import History, new_store, write_agent_git
 from routinectl.workspace.snapshots import Snapshots, put_in_index
 from routinectl.workspace.workspace import Workspace
-
-# A checkout this small is copied: that is as quick, and an overlay can't rename a folder in one step.
-_FEW_FILES, _FEW_BYTES = 2_000, 50_000_000
-
-
-class Box(Protocol):
-    """The part of a sandbox that folders are made with."""
-
-    boxed: bool
-
-    def mount(self, source: Path, target: Path | None = None, *, writable: bool = False) -> Path: ...
-    def private_folder(self) -> Path: ...
-    def overlay(self, source: Path) -> tuple[Path, Path, tuple[str, ...]] | None: ...
 
 
 @contextmanager
@@ -48,7 +33,7 @@ def open_checkout(
         yield _fresh(box, git, base, git.path, branch, origin, copy_ignored)
     elif box.boxed:
         history = History.of(git)
-        snapshots = Snapshots(new_store(box.private_folder(), history), *_copy(box, git.path))
+        snapshots = Snapshots(new_store(box.private_folder(), history), *copy_checkout(box, git.path))
         yield _after_setup(box, snapshots, history, git("rev-parse", "HEAD"), base, git.path, branch, origin)
     else:
         # Nothing can be mounted, and what `setup` installed points at this path: work in the checkout itself.
@@ -82,7 +67,7 @@ def in_place(box: Box, git: Git) -> Workspace:
     history = History.of(git)
     head = git("rev-parse", "HEAD")
     snapshots = Snapshots(new_store(box.private_folder(), history), git.path, git.path)
-    snapshots.git("read-tree", head)
+    snapshots.begin(head, history.index)
     path = box.mount(git.path, writable=True)
     if box.boxed:
         # The real .git is covered, or the agent could plant a hook for the user's next commit.
@@ -113,8 +98,7 @@ def _fresh(
     snapshots.put_back(base)
     _give_git(box, folder / ".git", snapshots, history, base, branch, origin)
     snapshots.leave_out(_submodules(snapshots.store, base))
-    if ignored:
-        _copy_ignored(git, ignored, folder)
+    copy_listed(git.path, ignored, folder)
     return Workspace(box.mount(folder, target, writable=True), snapshots, snapshots.take(), base)
 
 
@@ -131,8 +115,7 @@ def _after_setup(
     """Take a folder in which `setup` ran on `head` to `base`, and keep all else that `setup` did."""
     store, files = snapshots.store, snapshots.files
     remove(files / ".git")
-    shutil.copy2(history.index, snapshots.index)  # with it, unchanged files need not be read
-    snapshots.git("read-tree", "--reset", head)
+    snapshots.begin(head, history.index)
     submodules = _submodules(store, head)
     if base != head:
         _switch(snapshots, head, base)
@@ -172,34 +155,6 @@ def _give_git(
         box.mount(borrowed)
     write_agent_git(folder, history, objects, base=base, branch=branch, origin=origin)
     shutil.copy2(snapshots.index, folder / "index")
-
-
-def _copy(box: Box, source: Path) -> tuple[Path, Path, tuple[str, ...]]:
-    sizes = [found.st_size for _, found in islice(walk(source), _FEW_FILES)]
-    if (len(sizes) == _FEW_FILES or sum(sizes) > _FEW_BYTES) and (overlay := box.overlay(source)):
-        return overlay
-    folder = box.private_folder()
-    if contents := [path for path in source.iterdir() if path.name != ".git"]:
-        done = subprocess.run(["cp", "-a", "--reflink=auto", *contents, folder], capture_output=True)
-        if done.returncode:
-            raise RoutineError(f"Can't copy the checkout: {done.stderr.decode(errors='replace').strip()}")
-    return folder, folder, ()
-
-
-def _copy_ignored(git: Git, globs: Sequence[str], folder: Path) -> None:
-    paths = [glob.strip("/") for glob in globs]
-    wanted = [f":(glob){path}{inside}" for path in paths for inside in ("", "/**")]
-    for name in names(git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *wanted)):
-        target = folder / name
-        # The commit may be a stranger's, with a link where the user has a folder.
-        taken = [step for step in (target, *target.parents) if os.path.lexists(step)][0]
-        if taken == target or target.parent.resolve() != target.parent or not taken.is_dir():
-            continue
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if name.endswith("/"):
-            shutil.copytree(git.path / name, target, symlinks=True, ignore=shutil.ignore_patterns(".git"))
-        else:
-            shutil.copy2(git.path / name, target, follow_symlinks=False)
 
 
 def _submodules(store: Git, commit: str) -> list[str]:

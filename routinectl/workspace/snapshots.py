@@ -5,6 +5,7 @@ agent's configuration. So the index here never holds a submodule, and files are 
 """
 
 import os
+import shutil
 import stat
 import subprocess
 from collections.abc import Iterable, Mapping
@@ -41,6 +42,16 @@ class Snapshots:
         self.submodules: list[str] = []
         self.nested: list[str] = []  # the repositories that were found in the folder, submodules aside
 
+    def begin(self, commit: str, index: Path) -> None:
+        """Start from `commit`. With the checkout's own `index`, unchanged files need not be read."""
+        if index.exists():
+            shutil.copy2(index, self.index)
+            listed = self.store.maybe("ls-files", "-z", "-v")
+            # An entry marked skip-worktree or assume-unchanged would hide the agent's edit.
+            if listed is None or not all(row.startswith("H ") for row in names(listed)):
+                self.index.unlink()
+        self.git("read-tree", "--reset", commit)
+
     def leave_out(self, submodules: Iterable[str]) -> None:
         self.submodules = list(submodules)
         self._update("--force-remove", self.submodules)
@@ -66,7 +77,7 @@ class Snapshots:
         self.git("read-tree", "--reset", "-u", tree)
 
     def added_by_agent(self) -> set[str]:
-        """What only the agent's index lists, which is how `git add --force` shows. It is read as names alone."""
+        """The names that only the agent's index lists, which is how `git add --force` shows."""
         index = read_file(self.files, ".git/index", _LARGEST_INDEX)
         if not index:
             return set()

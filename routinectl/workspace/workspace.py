@@ -30,7 +30,7 @@ class Workspace:
         return sorted(self._edits(self._snapshot(LARGEST_CHANGE)))
 
     def capture(self, bundle: Path, message: str, limit: int = LARGEST_CHANGE) -> Captured | None:
-        """Write the agent's change to `bundle`, as one commit on the base. With no change, there is no bundle."""
+        """Write the agent's change to `bundle`, as one commit on the base. No change, no bundle."""
         bundle.unlink(missing_ok=True)
         if not self.base:
             return None
@@ -67,6 +67,7 @@ class Workspace:
         if not self.base:
             return self._snapshots.take()
         self._snapshots.remove_pipes()
+        self._snapshots.git("read-tree", "--reset", self._start)  # a repair may have ignored a captured file
         return self._snapshots.take(self._snapshots.added_by_agent(), limit * _MOVED_TOO)
 
     def _edits(self, tree: str) -> dict[str, Entry]:

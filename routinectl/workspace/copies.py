@@ -1,0 +1,67 @@
+"""Copy files of a checkout that git does not hold."""
+
+import subprocess
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Protocol
+
+from routinectl.errors import RoutineError
+from routinectl.workspace.files import is_folder, plain_stat, walk
+
+# A checkout this small is copied: that is as quick, and an overlay can't rename a folder in one step.
+FEW_FILES, FEW_BYTES = 2_000, 50_000_000
+
+
+class Box(Protocol):
+    """The part of a sandbox that folders are made with."""
+
+    boxed: bool
+
+    def mount(self, source: Path, target: Path | None = None, *, writable: bool = False) -> Path: ...
+    def private_folder(self) -> Path: ...
+    def overlay(self, source: Path) -> tuple[Path, Path, tuple[str, ...]] | None: ...
+
+
+def copy_checkout(box: Box, source: Path) -> tuple[Path, Path, tuple[str, ...]]:
+    """All of it, in the form that `Box.overlay` gives."""
+    sizes = [found.st_size for _, found in islice(walk(source), FEW_FILES)]
+    if (len(sizes) == FEW_FILES or sum(sizes) > FEW_BYTES) and (overlay := box.overlay(source)):
+        return overlay
+    folder = box.private_folder()
+    if contents := [path for path in source.iterdir() if path.name != ".git"]:
+        _cp("--reflink=auto", *contents, folder)
+    return folder, folder, ()
+
+
+def copy_listed(source: Path, globs: Sequence[str], folder: Path) -> None:
+    """Add to `folder` what matches in `source`. What is there already stays."""
+    for glob in globs:
+        if not Path(glob).parts or Path(glob).is_absolute() or ".." in Path(glob).parts:
+            raise RoutineError(f"`copy_ignored` has {glob!r}.", "Name a path inside the repository.")
+        try:
+            for path in source.glob(glob.rstrip("/")):
+                _add(source, path.relative_to(source), folder)
+        except ValueError as error:
+            raise RoutineError(f"`copy_ignored` has {glob!r}: {error}.") from error
+
+
+def _add(source: Path, name: Path, folder: Path) -> None:
+    if ".git" in name.parts:
+        return
+    for parent in map(str, reversed(name.parents[:-1])):
+        if not plain_stat(folder, parent):
+            (folder / parent).mkdir()
+        if not is_folder(folder, parent):
+            return  # the commit may be a stranger's, with a link where the user has a folder
+    if not plain_stat(folder, str(name)):
+        _cp(source / name, folder / name)
+    elif is_folder(source, str(name)):
+        for child in (source / name).iterdir():
+            _add(source, name / child.name, folder)
+
+
+def _cp(*arguments: str | Path) -> None:
+    done = subprocess.run(["cp", "-a", *arguments], capture_output=True)
+    if done.returncode:
+        raise RoutineError(f"Can't copy the checkout: {done.stderr.decode(errors='replace').strip()}")
