@@ -26,7 +26,7 @@ class Repo(Pulls, Actions):
         self.rulesets = {}  # {branch pattern: [rule type]}, such as {"**": ["required_signatures"]}
         self.refuse_older_workflows = False
         self.actions_may_create_pulls = True
-        self.releases, self.activity = [], []
+        self.releases, self.activity, self.statuses = [], [], []
         self.pushes = 0
 
     def __repr__(self):

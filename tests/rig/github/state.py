@@ -49,6 +49,19 @@ class Comment:
     body: str
     created_at: str
     updated_at: str
+    reactions: list[tuple[str, str]] = field(default_factory=list)  # (login, content)
+
+
+@dataclass
+class Status:
+    id: int
+    sha: str
+    user: str
+    created_at: str
+    state: str
+    context: str = "default"
+    description: str | None = None
+    target_url: str | None = None
 
 
 @dataclass

@@ -27,6 +27,7 @@ def test_every_read_answers_as_githubs_description_says(hub, app, api):
     app.review(pull, "Fine", comments=[{"path": "README.md", "line": 2, "body": "Why?"}])
     comment, run = app.comment(pull, "Hello"), hub.next_run()
     app.merge(pull)
+    api("POST", f"statuses/{app.head()}", {"state": "pending"})
     app.open_pull({"a": "1"}, fork=True, by="contributor")
     api("POST", "pulls/1/requested_reviewers", {"team_reviewers": ["core"]})
     names = {
@@ -138,6 +139,19 @@ def test_text_limits_and_lines_off_the_diff(app, api):
         comments = [{"path": path, "line": line, "body": "Here"}]
         api("POST", "pulls/1/reviews", {"event": "COMMENT", "comments": comments}, status=status)
     assert len(app.pulls[0].reviews) == 1
+
+
+def test_statuses_and_reactions(hub, app, api):
+    comment = app.comment(app.open_issue(), "Hello")
+    for status in (201, 200):
+        api("POST", f"issues/comments/{comment.id}/reactions", {"content": "eyes"}, status=status)
+    assert comment.reactions == [("maintainer", "eyes")]
+    path = f"statuses/{app.head()}"
+    api("POST", path, {"state": "error"}, hub.token(app, permissions={"contents": "write"}), 403)
+    api("POST", path, {"state": "error", "description": "x" * 141}, status=422)
+    for state in ("pending", "success"):
+        api("POST", path, {"state": state}, status=201)
+    assert [each["state"] for each in api("GET", "commits/main/statuses").json()] == ["success", "pending"]
 
 
 def test_lists_come_in_pages(app, api):

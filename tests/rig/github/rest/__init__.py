@@ -80,7 +80,7 @@ def carry_out(call, operation, handler, arguments, violation):
         if response.status not in answers:
             violation(f"GitHub never answers {response.status}")
     else:
-        status = min(answers)
+        status = call.status or min(answers)
         value = openapi.shape(value, answers[status], call.hub.api_url + call.request.path)
         if problems := openapi.problems(value, answers[status]):
             violation(f"bad response: {problems}")

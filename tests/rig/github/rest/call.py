@@ -14,6 +14,7 @@ class Call:
         self.by = token.login
         self.unread = set(request.query)  # a filter that no handler read would be a silent lie
         self.headers = {}
+        self.status = None  # where a call has several ways to succeed, and this is not the first
 
     def param(self, name, default=None):
         self.unread.discard(name)

@@ -88,6 +88,15 @@ def update_comment(call, number):
     return comment(call, number)
 
 
+def react(call, number):
+    reactions, content = by_id(call.repo.comments, number).reactions, call.body["content"]
+    if (call.by, content) not in reactions:
+        reactions.append((call.by, content))
+        call.status = 201
+    own_id = render.number_for(f"{number} {call.by} {content}")
+    return {"id": own_id, "content": content, "user": render.user(call.hub, call.by)}
+
+
 def repo_labels(call):
     return call.page(list(call.repo.labels), render.label)
 

@@ -3,6 +3,7 @@
 from .. import render
 from ..state import ACTIONS_BOT, Pull, Refusal, found, invalid
 from .issues import change, in_state
+from .repos import commit_at
 
 
 def pull(call, number):
@@ -26,8 +27,7 @@ def search(call):
 
 
 def with_commit(call, sha):
-    if not call.repo.git.resolve(sha):
-        raise Refusal(422, f"No commit found for SHA: {sha}")
+    sha = commit_at(call, sha)
     chosen = [
         each for each in call.repo.pulls if sha in each.commits or (each.merged and sha == each.merge_sha)
     ]

@@ -5,7 +5,7 @@ from base64 import encodebytes
 from .. import render
 from ..messages import Response
 from ..rules import rules_for
-from ..state import Refusal, by_id, found
+from ..state import Refusal, Status, by_id, found, invalid
 from .call import moment
 
 BASE_ROLES = {"triage": "read", "maintain": "write", None: "none"}
@@ -86,10 +86,32 @@ def commits(call):
     return call.page(git("rev-list", *window, start, "--", *([path] if path else [])).split(), render.commit)
 
 
-def commit(call, ref):
-    git = call.repo.git
-    if not (sha := git.resolve(ref)):
+def commit_at(call, ref):
+    if not (sha := call.repo.git.resolve(ref)):
         raise Refusal(422, f"No commit found for SHA: {ref}")
+    return sha
+
+
+def show_status(repo, status):
+    facts = render.fields(status, "id", "state", "context", "description", "target_url", "created_at")
+    return facts | {"updated_at": status.created_at, "creator": render.user(repo.hub, status.user)}
+
+
+def create_status(call, ref):
+    if len(call.body.get("description") or "") > 140:
+        raise invalid("Status", "description is too long (maximum is 140 characters)")
+    status = Status(next(call.hub.ids), commit_at(call, ref), call.by, call.hub.now(), **call.body)
+    call.repo.statuses.append(status)
+    return show_status(call.repo, status)
+
+
+def statuses(call, ref):
+    sha = commit_at(call, ref)
+    return call.page([status for status in call.repo.statuses[::-1] if status.sha == sha], show_status)
+
+
+def commit(call, ref):
+    git, sha = call.repo.git, commit_at(call, ref)
     files = git.diff(*git.read_commit(sha)["parents"][:1], sha)
     return render.commit(call.repo, sha) | {"files": call.page(files)}
 
