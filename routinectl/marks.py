@@ -44,6 +44,6 @@ def _encode(mark: Mark) -> str:
 
 def _decode(found: re.Match[str] | None) -> Mark | None:
     fields = {name: values[0] for name, values in parse_qs(found[1] if found else "").items()}
-    if "routine" not in fields or "run" not in fields:
+    if "run" not in fields:
         return None
-    return Mark(fields["routine"], fields["run"], fields.get("subject", ""), fields.get("part", ""))
+    return Mark(fields.get("routine", ""), fields["run"], fields.get("subject", ""), fields.get("part", ""))

@@ -1,15 +1,70 @@
 """Move one branch of a remote, only from where it was last seen."""
 
+import re
+from base64 import b64encode
+from typing import Any
+from urllib.parse import quote
+
+from routinectl.errors import GitError
 from routinectl.git import Git
 from routinectl.github.client import GitHub
+
+_NEEDS_SIGNATURE = re.compile(r"verified signatures|must be signed", re.IGNORECASE)
+_LARGEST_INLINE = 100_000  # bytes of text in a tree's own request; each other file costs a request
+_ENTRIES_A_REQUEST = 100
 
 
 def push(git: Git, url: str, commit: str, branch: str, seen: str | None, github: GitHub | None) -> str:
     """Set `branch` to `commit` if it is still at `seen` (None: absent). Returns the commit now there.
 
+    Where a rule asks for signatures, that is GitHub's signed copy, with the same tree, parent and message.
     Raises GitError or GitHubError; the branch may have moved all the same, so look before trying again.
     """
     ref = f"refs/heads/{branch}"
-    # A thin pack would make a partial clone download the blobs that it leaves out.
-    git("push", "--quiet", "--no-thin", f"--force-with-lease={ref}:{seen or ''}", url, f"{commit}:{ref}")
+    try:
+        # A thin pack would make a partial clone download the blobs that it leaves out.
+        git("push", "--quiet", "--no-thin", f"--force-with-lease={ref}:{seen or ''}", url, f"{commit}:{ref}")
+    except GitError as error:
+        if github is None or not _NEEDS_SIGNATURE.search(error.message):
+            raise
+        commit = _signed_copy(git, commit, github)
+        if seen is None:
+            github.send("POST", "git/refs", {"ref": ref, "sha": commit})
+        else:
+            # The commit's parent is `seen`, so a fast-forward is as good as a lease.
+            github.send("PATCH", f"git/refs/heads/{quote(branch)}", {"sha": commit, "force": False})
     return commit
+
+
+def _signed_copy(git: Git, commit: str, github: GitHub) -> str:
+    wanted, parents, message = git("log", "-1", "--format=%T%n%P%n%B", commit).split("\n", 2)
+    fields = git("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--no-renames", commit).split("\0")[:-1]
+    changes = [(details.split(), path) for details, path in zip(fields[::2], fields[1::2], strict=True)]
+    # Deletions first: a file may give way to a folder of its name, or the reverse.
+    changes.sort(key=lambda change: change[0][-1] != "D")
+    entries = [_entry(git, github, path, *details) for details, path in changes]
+    tree = git("rev-parse", f"{parents}^{{tree}}") if parents else None
+    for start in range(0, len(entries), _ENTRIES_A_REQUEST):
+        body = {"tree": entries[start : start + _ENTRIES_A_REQUEST]} | ({"base_tree": tree} if tree else {})
+        tree = github.send("POST", "git/trees", body)["sha"]
+    if tree != wanted:
+        hint = "The API takes only file names that are UTF-8."
+        raise GitError("The branch needs signed commits, and GitHub's API built a different tree.", hint)
+    # GitHub signs a bot's commit only when it names no author or committer.
+    body = {"message": message, "tree": tree, "parents": parents.split()}
+    return str(github.send("POST", "git/commits", body)["sha"])
+
+
+def _entry(
+    git: Git, github: GitHub, path: str, old_mode: str, mode: str, _old: str, blob: str, status: str
+) -> dict[str, Any]:
+    mode = old_mode.lstrip(":") if status == "D" else mode
+    entry = {"path": path, "mode": mode, "type": "commit" if mode == "160000" else "blob"}
+    if status == "D" or entry["type"] == "commit":
+        return {**entry, "sha": None if status == "D" else blob}
+    content = git.raw("cat-file", "blob", blob)
+    text = content.decode(errors="replace")
+    if 0 < len(content) <= _LARGEST_INLINE and "\0" not in text and text.encode() == content:
+        return {**entry, "content": text}
+    upload = {"content": b64encode(content).decode(), "encoding": "base64"}
+    return {**entry, "sha": github.send("POST", "git/blobs", upload)["sha"]}

@@ -60,7 +60,10 @@ def keep_locally(publication: Publication, patch: Patch) -> Written:
     if existing != patch.tree:
         branch += f"-{publication.run.id}" if existing else ""
         commit = _commit(publication, patch, patch.tree, patch.base)
-        patch.git("push", "--quiet", "--no-thin", git.path.absolute(), f"{commit}:refs/heads/{branch}")
+        fetch = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        if publication.ctx.remote and not git.maybe("cat-file", "-t", patch.base):
+            git(*fetch, publication.ctx.remote, patch.base)
+        git(*fetch, patch.git.path, f"{commit}:refs/heads/{branch}")
     return Written(f"made the branch {branch}", branch=branch)
 
 

@@ -1,0 +1,20 @@
+"""The command that turns a change which was not published into a branch."""
+
+from pathlib import Path
+from shlex import quote
+
+from routinectl.context import Context
+from routinectl.model import BUNDLE_REF, Run
+from routinectl.result import Change
+
+
+def recovery_note(ctx: Context, run: Run, change: Change, folder: Path) -> str:
+    steps, bundle = [], quote(str((folder / change.bundle).absolute()))
+    if ctx.disposable and ctx.github and run.holder:
+        artifact = f"result-{run.id}-{run.holder.attempt}"
+        download = f"gh run download {run.holder.id} --repo {ctx.github.repository} --name {artifact}"
+        steps, bundle = ["dir=$(mktemp -d)", f'{download} --dir "$dir"'], f'"$dir/{change.bundle}"'
+    if ctx.disposable or change.repository or not ctx.git.maybe("cat-file", "-t", change.base):
+        steps.append(f"git fetch origin {change.base}")
+    steps.append(f"git fetch {bundle} {BUNDLE_REF}:refs/heads/recovered/{run.routine}-{run.id}")
+    return f"To recover the work, run in a clone of {change.repository or 'this repository'}: {' && '.join(steps)}"
