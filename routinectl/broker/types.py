@@ -1,6 +1,6 @@
 """What the broker is given, and what it has to tell."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -55,3 +55,27 @@ class Refusal:
     kind: Literal["key", "limit"]
     message: str
     retry_at: datetime | None = None  # when the provider names a time
+
+
+@dataclass
+class Account:
+    """What the broker's thread has seen so far."""
+
+    usd: float = 0.0
+    budget_used: bool = False
+    refusal: Refusal | None = None
+    denials: list[Denial] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that the broker's thread works from."""
+
+    network: Sequence[str]
+    environ: Mapping[str, str] = field(repr=False)
+    key: str = field(repr=False)
+    boxed: bool
+    model: ModelRoute | None
+    github: GitHubRoute | None
+    connectors: Sequence[ConnectorRoute]
+    on_budget_used: Callable[[], None]

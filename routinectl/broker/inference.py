@@ -1,0 +1,123 @@
+"""The model route: swaps the dummy key for the real one, screens the request, and meters the reply."""
+
+import asyncio
+import json
+import re
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from hmac import compare_digest
+
+import aiohttp
+from aiohttp import web
+from yarl import URL
+
+from routinectl.broker import prices
+from routinectl.broker.meter import Meter
+from routinectl.broker.providers import PROVIDERS
+from routinectl.broker.providers.common import Forbidden
+from routinectl.broker.refusals import refusal
+from routinectl.broker.relay import Rejected, passed_headers, read_json, returned_headers, stream_back
+from routinectl.broker.tally import Tally
+from routinectl.broker.types import Account, ModelRoute
+from routinectl.broker.upstream import Upstream
+from routinectl.redact import Redactor
+
+_KEY_HEADERS = ("x-api-key", "x-goog-api-key", "authorization")
+_NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+
+
+class Inference:
+    def __init__(
+        self,
+        route: ModelRoute,
+        dummy: str,
+        may_fetch: bool,
+        meter: Meter,
+        account: Account,
+        upstream: Upstream,
+    ) -> None:
+        self._provider = PROVIDERS[route.provider]
+        self._base = URL(route.base_url or self._provider.BASE_URL)
+        self._login = self._provider.login(replace(route, key=route.key.strip()))
+        self._redact = Redactor({"key": route.key})
+        self._dummy = dummy.encode()
+        self._may_fetch = may_fetch
+        self._meter = meter
+        self._account = account
+        self._upstream = upstream
+        self._loading: asyncio.Task[None] | None = None
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        offered = (request.headers.get(name, "").removeprefix("Bearer ") for name in _KEY_HEADERS)
+        if not any(compare_digest(key.encode(errors="replace"), self._dummy) for key in offered):
+            raise Rejected(401, "the model needs this run's key")
+        path = request.rel_url.raw_path
+        metered = re.fullmatch(self._provider.METERED, path)
+        if request.method != "POST" or not (metered or re.fullmatch(self._provider.FREE, path)):
+            raise Rejected(404, "only the provider's inference endpoints are served")
+        raw, body = await read_json(request)
+        try:
+            screened = self._provider.screen(body, self._may_fetch)
+        except Forbidden as forbidden:
+            raise Rejected(403, str(forbidden)) from None
+        if screened is not body:
+            raw = json.dumps(screened).encode()
+        if not metered:
+            self._meter.check()
+            async with self._upstream.request(
+                "POST", self._url(request), self._headers(request), raw
+            ) as reply:
+                return await (stream_back(request, reply) if reply.status < 300 else self._failure(reply))
+
+        # Prices load while the model thinks.
+        self._loading = self._loading or asyncio.create_task(asyncio.to_thread(prices.load))
+        tally = Tally(self._provider, str(metered.groupdict().get("model") or body.get("model")), len(raw))
+        async with self._meter.charging(tally):
+            try:
+                return await self._infer(request, raw, tally)
+            except _NEVER_SENT:
+                tally.is_free = True
+                raise
+
+    async def _infer(self, request: web.BaseRequest, raw: bytes, tally: Tally) -> web.StreamResponse:
+        def watch(chunk: bytes) -> None:
+            tally.feed(chunk)
+            if self._meter.is_used_up:
+                raise ConnectionAbortedError
+
+        if request.transport is None:
+            raise aiohttp.ConnectionTimeoutError  # the client gave up while it waited its turn
+        async with self._upstream.request("POST", self._url(request), self._headers(request), raw) as reply:
+            if reply.status >= 300:
+                tally.is_free = True
+                return await self._failure(reply)
+            response = await stream_back(request, reply, watch)
+            if reply.content.at_eof():
+                tally.end()
+            self._note(reply, json.dumps(tally.error))
+            tally.is_free = self._account.refusal is not None and tally.is_blank
+            return response
+
+    async def _failure(self, reply: aiohttp.ClientResponse) -> web.Response:
+        text = self._note(reply, await reply.text("utf-8", "replace"))
+        return web.Response(status=reply.status, headers=returned_headers(reply), body=text.encode())
+
+    def _note(self, reply: aiohttp.ClientResponse, text: str) -> str:
+        """Keep the provider's last word. Its text is returned without the key, which some errors quote."""
+        error = text = self._redact(text)
+        with suppress(ValueError):
+            error = json.loads(text)
+        found = refusal(reply.status, reply.headers, error, datetime.now(UTC))
+        if found or reply.status < 300:
+            self._account.refusal = found
+        return text
+
+    def _url(self, request: web.BaseRequest) -> URL:
+        url = self._base.with_path(self._base.path.rstrip("/") + request.path, keep_query=True)
+        query = request.rel_url.raw_query_string
+        return url.extend_query(query) if query in self._provider.QUERIES else url
+
+    def _headers(self, request: web.BaseRequest) -> dict[str, str]:
+        passed = passed_headers(request, self._provider.HEADERS)
+        return passed | {"content-type": "application/json"} | self._login
