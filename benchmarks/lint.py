@@ -54,7 +54,7 @@ def measure(repeats: int = 7) -> Iterator[tuple[str, float, float, float]]:
     for count, target in TARGETS.items():
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "routines.yaml").write_text(sample(count))
-            _time(["git", "init"], folder)
+            _time(["git", "-c", "init.defaultBranch=main", "init"], folder)
             _time([PROGRAMS / "routinectl", "compile"], folder)
             # The commands take turns, so that a busy moment slows them alike. The first round warms caches.
             rounds = [[_time(command, folder) for command in commands.values()] for _ in range(repeats + 1)]

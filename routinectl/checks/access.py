@@ -8,7 +8,6 @@ from routinectl.config.types import ApiTrigger, EventTrigger, Routine
 from routinectl.model import Problem
 
 _MODES = ("trusted", "none", "full")
-_HOST = re.compile(r"(\*\.)?[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 _LOGIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*(\[bot\])?")
 
 
@@ -28,12 +27,18 @@ def _host(path: tuple[str | int, ...], host: str, alone: bool) -> Iterator[Probl
         yield Problem(
             path, f"`{host}` can't be listed with hosts.", f"Write `network: {host}`, or remove it."
         )
-    elif not _HOST.fullmatch(host):
-        hint = "Write a name alone, such as example.com or *.example.com. For every host, write `full`."
+    elif host not in _MODES and not _is_host(host):
+        hint = "Write example.com, *.example.com or example.com:8443. For every host, write `full`."
         yield Problem(path, f"`{host}` is not a host's name.", hint)
-    elif "." not in host and host not in (*_MODES, "localhost"):
+    elif host.isalpha() and host not in (*_MODES, "localhost"):
         hint = did_you_mean(host, _MODES) or "The other choices are `trusted`, `none` and `full`."
         yield Problem(path, f"`{host}` is taken as a host's name.", hint, "warning")
+
+
+def _is_host(entry: str) -> bool:
+    from routinectl.broker.rules import listed_targets  # most routines list no host
+
+    return bool(listed_targets([entry.removeprefix("*.")], default_port=443))
 
 
 def _sender(path: tuple[str | int, ...], login: str) -> Iterator[Problem]:

@@ -28,6 +28,7 @@ _CONSTANTS = {
 }
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_NO_BREAK_SPACE = re.compile(r" *(-|(- )?[\w-]+:)?\xa0")
 _REFERENCE = re.compile(r" #[0-9]+")
 _SYNTAX = {  # a phrase of libyaml's -> what usually lies behind it
     "mapping values are not allowed": "Put text that holds `: ` in quotes, or check this line's indentation.",
@@ -113,9 +114,13 @@ def _explain(error: yaml.MarkedYAMLError, source: bytes) -> Unreadable:
     cause = error.problem or ""
     unclosed = "end of stream" in cause or "expected ':'" in cause
     line, column = place = _place(error.context_mark if unclosed else error.problem_mark)
-    text = b"".join(source.splitlines()[line - 1 : line])
-    if b"\t" in text[:column]:
+    lines = source.decode(errors="replace").split("\n")
+    if "\t" in "".join(lines[line - 1 : line])[:column]:
         return Unreadable(place, "YAML does not allow a tab here.", "Indent with spaces.")
+    # Text pasted from a web page has these, and the parser stumbles only on a later line.
+    for number, text in enumerate(lines[:line], 1):
+        if found := _NO_BREAK_SPACE.match(text):
+            return Unreadable((number, found.end()), "This is a no-break space.", "Type a plain space.")
     hint = next((hint for phrase, hint in _SYNTAX.items() if phrase in cause), None)
     if error.context_mark and not unclosed and error.context_mark.line + 1 != line:
         cause += f" ({error.context} from line {error.context_mark.line + 1})"

@@ -17,6 +17,9 @@ from routinectl.config.validate import validate
 from routinectl.errors import ConfigError
 from routinectl.model import Problem
 
+# A key -> another, without which it would look wrong.
+_JUDGED_WITH = {"outputs": "triggers", "checkout": "host"}
+
 
 def routine_of(problem: Problem) -> str | None:
     """The routine that a problem is confined to, if any."""
@@ -66,7 +69,10 @@ class Loaded:
 
         def stands(problem: Problem) -> bool:
             kept = self.partial.get(routine_of(problem) or "")
-            return kept is None or (problem.severity == "error" and not kept.isdisjoint(problem.path[2:3]))
+            if kept is None:
+                return True
+            key = str(problem.path[2]) if problem.path[2:] else ""
+            return problem.severity == "error" and {key, _JUDGED_WITH.get(key, key)} <= kept
 
         return replace(self, found=(*self.found, *filter(stands, problems)))
 

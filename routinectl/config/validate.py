@@ -145,6 +145,8 @@ def _misspelt(value: Map, shape: Schema) -> bool:
 
 def _key_hint(key: str, shape: Schema) -> str:
     known = shape["properties"]
+    if "\xa0" in key:
+        return "It holds a no-break space. Type a plain space."
     if _HABITS.get(key) in known:
         return f"Did you mean `{_HABITS[key]}`?"
     for parent, part in known.items():
@@ -155,6 +157,8 @@ def _key_hint(key: str, shape: Schema) -> str:
 
 def _choice_hint(value: Any, choices: list[Any]) -> str:
     words = [as_text(choice) for choice in choices]
+    if isinstance(value, str) and value in words:
+        return "Write it without quotes."
     return did_you_mean(as_text(value), words) or f"Use {either(words)}."
 
 

@@ -19,6 +19,8 @@ def only(loaded):
         ("- a", "1:1", "map of keys"),
         ("routine: {}", "1:1", "Did you mean `routines`?"),
         ("version: 2\nfuture: 1", "1:10", "newer"),
+        ("version:\xa01\nroutines: {}", "1:9", "no-break space"),
+        ("version: '1'\nroutines: {}", "1:10", "without quotes"),
         ("routines:\n\ta: {}", "2:1", "tab"),
         ("routines: {}\n---\nroutines: {}", "2:1", "second document"),
         ("routines: {}\ntimezone: Berlin", "2:11", "Did you mean `Europe/Berlin`?"),
@@ -52,6 +54,9 @@ def test_in_the_file(check, source, place, words):
         ("prompt: Again.", 5, "written twice"),
         ("prompt_file: a.md", 18, "Keep one"),
         ("on: {push: main}", 5, "Did you mean `triggers`?"),
+        ("triggers: {pull_request: Opened}\n    outputs: {review: {}}", 30, "Did you mean `opened`?"),
+        ("host: locl\n    checkout: in_place", 11, "Did you mean `local`?"),
+        ("network: example.com:99999", 14, "not a host's name"),
         ("schedule: daily", 5, "belongs under `triggers`"),
         ("timeout: 5m", 5, "belongs under `caps`"),
         ("title: Fix: all", 15, "in quotes"),
@@ -110,6 +115,12 @@ def test_in_a_routine(check, lines, column, words):
 def test_a_connector_gets_no_write_token(check):
     top = "github: {token_secret: PAT}\nconnectors: {hub: {url: 'https://example.com', token_secret: PAT}}"
     assert "write to GitHub" in only(check(f"{ROUTINE}    connectors: hub\n{top}"))
+
+
+def test_hosts_may_have_ports_or_be_addresses(check):
+    assert (
+        check(ROUTINE + "    network: [localhost, 'db.example.com:8443', 192.0.2.1, '[::1]']").problems == []
+    )
 
 
 def test_a_pasted_key_is_not_repeated(check):
