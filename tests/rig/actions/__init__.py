@@ -93,8 +93,8 @@ class Actions:
             payload=run.payload,
             env=self._variables(run) | self.env | {"RIG_ARTIFACTS": folder / "artifacts"},
             tokens=tokens,
-            secrets={} if run.from_fork else repo.secrets,
-            variables=repo.variables,
+            secrets={} if run.from_fork else repo.organization_secrets | repo.secrets,
+            variables=repo.organization_variables | repo.variables,
             carried=dict.fromkeys(carried, folder / str(run.attempt - 1)),
         )
         result = Result(run, {"set-up": Job("failure")})
