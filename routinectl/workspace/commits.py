@@ -59,13 +59,15 @@ def files_at(git: Git, commit: str, *paths: str) -> dict[str, bytes]:
 
 
 def entries(git: Git, tree: str, *paths: str) -> dict[str, Entry]:
-    rows = (row.split("\t", 1) for row in names(git("ls-tree", "-rz", "--full-tree", tree, "--", *paths)))
+    rows = (
+        row.split("\t", 1) for row in names(git("ls-tree", "-r", "-z", "--full-tree", tree, "--", *paths))
+    )
     return {name: Entry(about[:6], about.rpartition(" ")[2]) for about, name in rows}
 
 
 def differences(git: Git, old: str, new: str) -> dict[str, Entry]:
     """Each path that differs, as it is in `new`. One that is gone has a mode and an id of zeros."""
-    fields = names(git("diff-tree", "-rz", "--no-renames", old, new))
+    fields = names(git("diff-tree", "-r", "-z", "--no-renames", old, new))
     return {
         name: Entry(about.split()[1], about.split()[3])
         for about, name in zip(fields[::2], fields[1::2], strict=True)

@@ -126,7 +126,7 @@ def _after_setup(
         for marker in _git_folders(files, name):
             remove(marker)  # it may hold a token, or point into the .git that is gone
     # So that the agent's own `git add -A` leaves out what `setup` left lying about.
-    left = names(store("diff-tree", "-rz", "--name-only", "--diff-filter=A", base, start))
+    left = names(store("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", base, start))
     patterns = "".join(f"/{_literal(name)}\n" for name in left if "\n" not in name)
     (files / ".git/info/exclude").write_bytes(os.fsencode(patterns))
     return Workspace(box.mount(snapshots.git.path, target, writable=True), snapshots, start, base)
