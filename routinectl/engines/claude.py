@@ -94,9 +94,7 @@ def read(line: str) -> Iterator[Event]:
             if said.get("subtype") == "error_max_turns":
                 yield Event("error", "it reached `agent.max_turns`")
             elif said.get("is_error"):  # `subtype` says success even after an API error
-                yield Event(
-                    "error", str(said.get("result") or said.get("errors") or said.get("subtype"))
-                )
+                yield Event("error", str(said.get("result") or said.get("errors") or said.get("subtype")))
 
 
 def _read_block(block: Any) -> Iterator[Event]:

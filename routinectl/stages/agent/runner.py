@@ -1,0 +1,256 @@
+"""Runs precheck, the agent, `verify` and the repairs, within one time limit and one budget."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from threading import Event, Thread
+
+from routinectl import outputs, workspace
+from routinectl.config.types import Routine
+from routinectl.context import Context
+from routinectl.engines import ENGINES, types
+from routinectl.engines.command import shell
+from routinectl.errors import RoutineError
+from routinectl.log import one_line
+from routinectl.model import SUCCESSES, Ending, Run
+from routinectl.outputs.report import schema_faults
+from routinectl.result import Result
+from routinectl.sandbox import Exit
+from routinectl.stages.agent import verdict
+from routinectl.stages.agent.bench import REPORT, Bench
+from routinectl.stages.agent.harvest import Harvest, gather
+from routinectl.stages.agent.progress import Heard, Progress
+from routinectl.stages.agent.prompt import Quote, repair_prompt
+
+REPAIRS = 2
+LARGEST_PRECHECK = 10_000_000  # characters
+_WORTH_WAITING = timedelta(minutes=1)  # for a rate limit; after a longer one the run goes back in the queue
+
+
+class Runner:
+    def __init__(
+        self, ctx: Context, run: Run, bench: Bench, progress: Progress, folder: Path, cancelled: Event
+    ) -> None:
+        self._ctx, self._run, self._bench, self._progress = ctx, run, bench, progress
+        self._folder, self._cancelled = folder, cancelled
+        self._routine: Routine = ctx.config.routine(run.routine)
+        self._engine = ENGINES[self._routine.agent.engine]
+        self._deadline = time.monotonic() + self._routine.caps.timeout.total_seconds()
+        self._harvest = Harvest()
+        self._report: verdict.Report = {}  # the latest, if it fits the schema
+        self._written: bytes | None = None  # the report's file, when it was last read
+        self._latest: bytes | None = None  # the last report, whether it came as a file or as a message
+        self._verified: bool | None = None
+
+    def precheck(self, script: str) -> str | Ending:
+        """Its output, or how the run ends without an agent."""
+        lines: list[str] = []
+        room = LARGEST_PRECHECK
+
+        def keep(line: str) -> None:
+            nonlocal room
+            if (room := room - len(line) - 1) < 0:
+                raise RoutineError(f"`precheck` printed more than {LARGEST_PRECHECK:,} characters")
+            lines.append(line)
+
+        heard = self._progress.begin()
+        with self._ctx.log.group(f"Precheck: {script}"):
+            ended = self._bench.run(
+                shell(script),
+                self._bench.precheck_files,
+                deadline=self._deadline,
+                stop=self._cancelled,
+                stdout=keep,
+                stderr=self._hear_output,
+            )
+        if ended.cut or ended.code:
+            who = "`precheck`"
+            return Ending("failed", self._cut_reason(ended, who) or self._exited(who, ended, heard))
+        text = "\n".join(lines).strip()
+        is_nothing = "".join(text.split()) in ("", "[]")
+        return Ending("nothing_to_do", "`precheck` found nothing") if is_nothing else text
+
+    def work(self, job: types.Job, prompt: str) -> Ending:
+        """Run the agent until its work is accepted, or can't be."""
+        rounds = 1 + (REPAIRS if self._engine.CLI else 0)  # a command can't be told what is wrong
+        for attempt in range(rounds):
+            title = f"Repair {attempt} of {REPAIRS}" if attempt else f"Agent: {self._routine.agent.engine}"
+            with self._ctx.log.group(title):
+                ended, heard = self._agent(replace(job, resume=attempt > 0), prompt)
+            self._verified = None
+            self._harvest = gather(self._bench, self._routine, self._folder, self._ctx.log.redact)
+            faults = self._take_report(heard, ended)
+            if stopped := self._stopped(ended, heard):
+                return replace(stopped, notes=tuple(self._harvest.faults))
+            faults = self._harvest.faults + (faults or outputs.check(self._as_work(self._report)))
+            quotes = []
+            if not faults and (script := self._routine.verify) and self._needs_verify():
+                ended, heard = self._verify(script)
+                if reason := self._cut_reason(ended, "`verify`"):
+                    return Ending("failed", reason)
+                if ended.code:
+                    faults = [self._exited(f"verify (`{one_line(script, 80)}`) failed: it", ended, heard)]
+                    quotes = [Quote("The end of its output", "verify.txt", "\n".join(heard.tail))]
+            if not faults:
+                return self._accepted()
+            for fault in faults:
+                self._ctx.log.info(f"Not accepted: {fault}")
+            if attempt + 1 == rounds or self._bench.broker.budget_used or self._cancelled.is_set():
+                break
+            for space in self._bench.workspaces.values() if quotes else ():
+                space.restore()  # what `verify` wrote is not the agent's work
+            self.show(quotes)
+            prompt = repair_prompt(faults, quotes, folder=self._bench.quotes, report=self._bench.report)
+        more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
+        return Ending("failed", faults[0] + more, notes=tuple(faults[1:]))
+
+    def show(self, quotes: Sequence[Quote]) -> None:
+        """Put each quote whole in its file."""
+        for quote in quotes:
+            name = f"{self._bench.quotes.name}/{quote.file}"
+            workspace.write_file(self._bench.box.scratch, name, quote.text.encode(errors="replace"))
+
+    def result(self, ending: Ending) -> Result:
+        """Call it once the broker is closed."""
+        usd = self._bench.broker.usd if self._engine.CLI else float(self._report.get("usd", 0))
+        ending = replace(ending, usd=usd, summary=self._report.get("summary", ""))
+        return Result(self._run.id, ending, self._report, tuple(self._harvest.changes), self._verified)
+
+    def _agent(self, job: types.Job, prompt: str) -> tuple[Exit, Heard]:
+        launch = self._engine.launch(job)
+        for name, text in launch.files.items():
+            self._bench.put_at_home(name, text.encode())
+        self._progress.record("prompt", prompt)
+        heard = self._progress.begin()
+
+        def hear(line: str) -> None:
+            for event in self._engine.read(line):
+                self._progress.hear(event)
+
+        with self._watched(heard) as stop:
+            ended = self._bench.run(
+                launch.argv,
+                self._bench.agent_files,
+                deadline=self._deadline,
+                stop=stop,
+                stdout=hear,
+                stderr=hear if self._engine.CLI else None,  # apart, so that no warning lands inside JSON
+                env=launch.env,
+                stdin=prompt,
+            )
+        self._progress.flush()
+        return ended, heard
+
+    @contextmanager
+    def _watched(self, heard: Heard) -> Iterator[Event]:
+        """Set as soon as there is no point in going on. Left alone, a CLI retries a bad key for minutes."""
+        stop = Event()
+
+        def watch() -> None:
+            while not stop.wait(0.02):
+                refusal = self._bench.broker.refusal
+                is_long = refusal and refusal.retry_at and refusal.retry_at > self._ctx.now() + _WORTH_WAITING
+                if self._cancelled.is_set() or heard.broken or is_long or (refusal and refusal.kind == "key"):
+                    stop.set()
+
+        Thread(target=watch, daemon=True).start()
+        try:
+            yield stop
+        finally:
+            stop.set()
+
+    def _take_report(self, heard: Heard, ended: Exit) -> list[str]:
+        """Returns what is wrong with it."""
+        self._report = {}
+        try:
+            written = workspace.read_file(self._bench.box.scratch, REPORT, verdict.LARGEST_REPORT)
+            # A repair's file or message replaces what came before.
+            new = written if written != self._written else None
+            self._written, self._latest = (
+                written,
+                new or verdict.report_in(heard.last_message) or self._latest,
+            )
+            if self._latest:
+                report = verdict.parse_report(self._latest, self._ctx.log.redact)
+            elif self._engine.CLI or ended.code:
+                return ["the agent wrote no report"]
+            else:
+                report = verdict.implied_report(self._harvest.size, len(self._harvest.files))
+        except RoutineError as error:
+            return [error.message]
+        if not (faults := schema_faults(self._as_work(report))):
+            self._report = report
+        return faults
+
+    def _stopped(self, ended: Exit, heard: Heard) -> Ending | None:
+        """The ending of an agent that did not finish."""
+        broker, who = self._bench.broker, "the agent" if self._engine.CLI else "the command"
+        if broken := heard.broken:
+            name = broken.name or " or ".join(connector.name for connector in self._routine.connectors)
+            return Ending("failed", f"the connector {name} did not start ({one_line(broken.text, 200)})")
+        if not (ended.cut or ended.code or heard.error):
+            return None
+        if self._cancelled.is_set():
+            return Ending("failed", f"the run was cancelled while {who} was at work")
+        if broker.budget_used and not ended.cut:
+            cap = self._routine.caps.usd_per_run
+            return Ending("failed", f"the agent used up its budget of ${cap:.2f} (`caps.usd_per_run`)")
+        if refusal := broker.refusal:
+            what = "rejected the model's key" if refusal.kind == "key" else "reports a rate or usage limit"
+            reason = f"the provider {what}: {refusal.message}"
+            return Ending("failed", reason, halt=refusal.kind, retry_at=refusal.retry_at)
+        if not (ended.cut or self._engine.CLI) and self._report.get("outcome") not in (None, *SUCCESSES):
+            return None  # a check that says no may well exit with an error
+        if heard.error and not ended.cut:
+            return Ending("failed", f"the agent stopped: {heard.error}")
+        return Ending("failed", self._cut_reason(ended, who) or self._exited(who, ended, heard))
+
+    def _needs_verify(self) -> bool:
+        """With no change there is nothing to verify, and a failure would not be the agent's."""
+        return self._report["outcome"] == "done" and self._harvest.size > 0
+
+    def _verify(self, script: str) -> tuple[Exit, Heard]:
+        heard = self._progress.begin()
+        with self._ctx.log.group(f"Verify: {script}"):
+            self._progress.record("tool", script, "verify")
+            ended = self._bench.run(
+                shell(script),
+                self._bench.verify_files,
+                deadline=self._deadline,
+                stop=self._cancelled,
+                stdout=self._hear_output,
+            )
+        self._verified = not (ended.cut or ended.code)
+        if self._verified:
+            self._ctx.log.info("Verify passed.")
+        return ended, heard
+
+    def _accepted(self) -> Ending:
+        if verdict.is_empty_claim(self._as_work(self._report), memory_changed=self._harvest.memory_changed):
+            self._report = {**self._report, "outcome": "nothing_to_do"}
+            return Ending(
+                "nothing_to_do", "the agent reported done, but changed nothing and asked for no write"
+            )
+        outcome = self._report["outcome"]
+        return Ending(outcome, verdict.headline(self._report["summary"]) or f"the agent reported {outcome}")
+
+    def _as_work(self, report: Mapping[str, object]) -> outputs.Work:
+        harvest = self._harvest
+        return outputs.Work(
+            self._ctx.config, self._routine, self._run.request, report, harvest.changed, harvest.files
+        )
+
+    def _hear_output(self, line: str) -> None:
+        self._progress.hear(types.Event("output", line))
+
+    def _cut_reason(self, ended: Exit, who: str) -> str:
+        if ended.cut == "timeout":
+            return f"{who} timed out: `caps.timeout` is {verdict.duration(self._routine.caps.timeout)}"
+        return f"the run was cancelled during {who}" if ended.cut else ""
+
+    def _exited(self, who: str, ended: Exit, heard: Heard) -> str:
+        words = "" if self._progress.discreet else one_line(heard.last_words, 200)
+        return f"{who} exited with {ended.code}{words and f': {words}'}"

@@ -1,0 +1,176 @@
+"""The agent stage from end to end. At every moment its folder holds a result that is true."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from routinectl import sandbox as sandboxes
+from routinectl.config.types import Routine
+from routinectl.context import Context
+from routinectl.engines import ENGINES, key_secrets
+from routinectl.errors import RoutineError
+from routinectl.log import one_line
+from routinectl.model import SUCCESSES, Ending, Run
+from routinectl.result import TRANSCRIPT, Result, write_result
+from routinectl.stages.agent import harvest
+from routinectl.stages.agent.access import MissingKey
+from routinectl.stages.agent.bench import Bench
+from routinectl.stages.agent.briefing import briefing
+from routinectl.stages.agent.install import program
+from routinectl.stages.agent.progress import Progress
+from routinectl.stages.agent.prompt import Quote, first_prompt, payload
+from routinectl.stages.agent.runner import Runner
+from routinectl.stages.agent.start import Start, starting_point
+from routinectl.stages.agent.verdict import duration
+
+_MOST_NOTES = 20
+
+
+def prepare(ctx: Context, routine: Routine, sandbox: bool) -> None:
+    """Install what the run needs. It comes before `setup`, which may change PATH."""
+    cli = ENGINES[routine.agent.engine].CLI
+    with ThreadPoolExecutor() as pool:
+        # With no key the run is skipped, and a download would only delay saying so. A job has none yet.
+        has_key = ctx.disposable or any(name in ctx.secrets for name in key_secrets(routine.agent))
+        installs = [pool.submit(program, ctx, cli)] if cli and has_key else []
+        if sandbox:
+            sandboxes.install(ctx.environ)
+        for install in installs:
+            install.result()
+
+
+def run_agent(ctx: Context, run: Run, text: str, folder: Path, sandbox: bool) -> None:
+    """Leaves a result in `folder`, whatever happens to the routine."""
+    standing = _unstarted(run, Ending("failed", "the run was stopped before its agent started"))
+    write_result(folder, standing)
+    harvest.clear(folder)
+    with _cancellation() as cancelled, ExitStack() as cleanup:
+        try:
+            for standing in _results(ctx, run, text, folder, sandbox, cancelled, cleanup):
+                write_result(folder, _presentable(ctx, standing))
+        except (RoutineError, OSError) as error:
+            reason, hint = (
+                (error.message, error.hint) if isinstance(error, RoutineError) else (str(error), "")
+            )
+            halt: Literal["key"] | None = "key" if isinstance(error, MissingKey) else None
+            ending = replace(standing.ending, reason=reason, halt=halt, notes=(hint,) if hint else ())
+            standing = replace(standing, ending=ending)
+            write_result(folder, _presentable(ctx, standing))
+        _tell(ctx, run, _presentable(ctx, standing))
+
+
+def _results(
+    ctx: Context,
+    run: Run,
+    text: str,
+    folder: Path,
+    boxed: bool,
+    cancelled: threading.Event,
+    cleanup: ExitStack,
+) -> Iterator[Result]:
+    """Each result stands until the next."""
+    routine = ctx.config.routine(run.routine)
+    if not ctx.disposable and (routine.setup or routine.services):
+        ctx.log.info("`setup` and `services` apply on Actions only, so this run goes without them.")
+    if not boxed:
+        ctx.log.info("There is no box: the agent can reach all that this user can.")
+    start = starting_point(ctx, routine, run.request)
+    progress = _progress(ctx, routine, folder, cleanup)
+    bench = Bench(ctx, routine, run, start, boxed, cleanup)
+    facts, quotes = briefing(ctx, routine, run)
+    ctx.log.info(f"Working on {start.words}{f' ({start.commit[:12]})' if start.commit else ''}.")
+    runner = Runner(ctx, run, bench, progress, folder, cancelled)
+    quotes.append(payload(text))
+    runner.show(quotes)
+
+    def noted(ending: Ending) -> Ending:
+        tools = (f"Denied the tool {call}." for call in progress.denied)
+        withheld = ["The commit comes from a fork, so the agent got no `secrets`."]
+        notes = (*ending.notes, *withheld * bool(start.is_fork and routine.secrets), *tools)
+        return replace(ending, notes=(*notes, *map(str, bench.broker.denials)))
+
+    if routine.precheck:
+        found = runner.precheck(routine.precheck)
+        if isinstance(found, Ending):
+            yield _unstarted(run, noted(found))
+            return
+        quotes.insert(-1, Quote("What the precheck found", "precheck.txt", found))
+        runner.show(quotes[-2:-1])
+    job = bench.job()
+    facts |= _surroundings(routine, run, start, bench)
+    prompt = first_prompt(routine, run, bench.task, facts, quotes, folder=bench.quotes, report=bench.report)
+
+    if cancelled.is_set():
+        raise RoutineError("the run was cancelled before its agent started")
+    if run.start_by is None or ctx.now() > run.start_by:
+        hint = "Nothing was spent. A slow `setup`, or a long wait for a runner, can cause this."
+        raise RoutineError("the claim ran out before the agent could start", hint)
+    yield Result(run.id, Ending("failed", "the run was killed while its agent was at work", usd=None))
+    ending = runner.work(job, prompt)
+    bench.close_broker()
+    yield runner.result(noted(ending))
+
+
+def _surroundings(routine: Routine, run: Run, start: Start, bench: Bench) -> dict[str, str]:
+    others = (f"{name} at {space.path}" for name, space in bench.workspaces.items() if name)
+    budget = f" and ${run.budget:.2f}" if routine.reservation else ""
+    hosts = ("package registries" if host == "trusted" else host for host in routine.network)
+    return {
+        "Working folder": f"{bench.cwd}, in {start.words}",
+        "Other repositories": ", ".join(others),
+        "Memory": f"{bench.memory}, a small folder that lasts between runs" if routine.memory else "",
+        "Limits": f"{duration(routine.caps.timeout)}{budget}",
+        "Network": ", ".join(hosts) or "none",
+        "GitHub": "`gh` can read, and can't write" if "GH_TOKEN" in bench.env else "",
+        "Your changes must pass": f"`{routine.verify}`" if routine.verify else "",
+    }
+
+
+def _progress(ctx: Context, routine: Routine, folder: Path, cleanup: ExitStack) -> Progress:
+    """Anyone can read a public repository's logs and artifacts."""
+    is_public = bool(ctx.disposable and ctx.github and not ctx.github.about["private"])
+    keep = not is_public if routine.transcript is None else routine.transcript
+    transcript = cleanup.enter_context((folder / TRANSCRIPT).open("a", encoding="utf-8")) if keep else None
+    return Progress(ctx.log, transcript, discreet=is_public and not keep)
+
+
+def _unstarted(run: Run, ending: Ending) -> Result:
+    return Result(run.id, replace(ending, usd=0.0, agent_started=False))
+
+
+def _presentable(ctx: Context, result: Result) -> Result:
+    ending, redact = result.ending, ctx.log.redact
+    notes = [one_line(redact(note), 500) for note in ending.notes]
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"And {len(notes) - _MOST_NOTES:,} more."]
+    return replace(
+        result, ending=replace(ending, reason=one_line(redact(ending.reason), 500), notes=tuple(notes))
+    )
+
+
+def _tell(ctx: Context, run: Run, result: Result) -> None:
+    ending = result.ending
+    cost = "unknown" if ending.usd is None else f"${ending.usd:.2f}"
+    verified = {None: "did not run", True: "passed", False: "failed"}[result.verified]
+    lines = [f"{ending.outcome}: {ending.reason}", *ending.notes]
+    if ctx.disposable:  # on a terminal, the run's own last words follow at once
+        (ctx.log.info if ending.outcome in SUCCESSES or ending.halt else ctx.log.error)("\n".join(lines))
+    # Indented as code, so that nothing in it is read as Markdown.
+    said = "\n".join(f"    {line}" for line in lines)
+    ctx.log.summary(f"### Agent of {run.routine}\n\n{said}\n\nCost: {cost}. Verify {verified}.")
+
+
+@contextmanager
+def _cancellation() -> Iterator[threading.Event]:
+    """A signal only asks: the agent is then stopped and its work kept, in the seconds that Actions allows."""
+    cancelled = threading.Event()
+    with ExitStack() as handlers:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                handlers.callback(signal.signal, number, signal.signal(number, lambda *_: cancelled.set()))
+        yield cancelled
