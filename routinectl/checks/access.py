@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from ipaddress import IPv6Address
 
 from routinectl.config.hints import did_you_mean
 from routinectl.config.types import ApiTrigger, EventTrigger, Routine
 from routinectl.model import Problem
 
 _MODES = ("trusted", "none", "full")
+_HOST = re.compile(r"(\*\.)?[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 _LOGIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*(\[bot\])?")
 
 
@@ -27,8 +29,8 @@ def _host(path: tuple[str | int, ...], host: str, alone: bool) -> Iterator[Probl
         yield Problem(
             path, f"`{host}` can't be listed with hosts.", f"Write `network: {host}`, or remove it."
         )
-    elif host not in _MODES and not _is_host(host):
-        hint = "Write example.com, *.example.com or example.com:8443. For every host, write `full`."
+    elif not _is_host(host):
+        hint = "Write example.com or *.example.com, with no port or path. For every host, write `full`."
         yield Problem(path, f"`{host}` is not a host's name.", hint)
     elif host.isalpha() and host not in (*_MODES, "localhost"):
         hint = did_you_mean(host, _MODES) or "The other choices are `trusted`, `none` and `full`."
@@ -36,9 +38,10 @@ def _host(path: tuple[str | int, ...], host: str, alone: bool) -> Iterator[Probl
 
 
 def _is_host(entry: str) -> bool:
-    from routinectl.broker.rules import listed_targets  # most routines list no host
-
-    return bool(listed_targets([entry.removeprefix("*.")], default_port=443))
+    try:
+        return str(IPv6Address(entry)) == entry  # the one spelling that the proxy compares
+    except ValueError:
+        return bool(_HOST.fullmatch(entry))
 
 
 def _sender(path: tuple[str | int, ...], login: str) -> Iterator[Problem]:

@@ -56,7 +56,7 @@ def test_in_the_file(check, source, place, words):
         ("on: {push: main}", 5, "Did you mean `triggers`?"),
         ("triggers: {pull_request: Opened}\n    outputs: {review: {}}", 30, "Did you mean `opened`?"),
         ("host: locl\n    checkout: in_place", 11, "Did you mean `local`?"),
-        ("network: example.com:99999", 14, "not a host's name"),
+        ("network: example.com:8443", 14, "not a host's name"),
         ("schedule: daily", 5, "belongs under `triggers`"),
         ("timeout: 5m", 5, "belongs under `caps`"),
         ("title: Fix: all", 15, "in quotes"),
@@ -117,10 +117,8 @@ def test_a_connector_gets_no_write_token(check):
     assert "write to GitHub" in only(check(f"{ROUTINE}    connectors: hub\n{top}"))
 
 
-def test_hosts_may_have_ports_or_be_addresses(check):
-    assert (
-        check(ROUTINE + "    network: [localhost, 'db.example.com:8443', 192.0.2.1, '[::1]']").problems == []
-    )
+def test_hosts_may_be_addresses(check):
+    assert check(ROUTINE + "    network: [localhost, 192.0.2.1, '::1']").problems == []
 
 
 def test_a_pasted_key_is_not_repeated(check):
