@@ -1,0 +1,60 @@
+from contextlib import ExitStack
+
+import pytest
+
+from routinectl.git import Git
+from routinectl.sandbox import Command, open_sandbox
+from routinectl.workspace import copies, open_checkout
+from tests.rig import tools
+
+
+class Job:
+    """A sandbox beside the user's checkout, and an agent that is a shell script."""
+
+    def __init__(self, user, box, cleanup, disposable):
+        self.user, self.box, self.cleanup, self.disposable = user, box, cleanup, disposable
+        self.git = Git(user.path)
+        self.bundle = user.home / "result/change.bundle"
+
+    def open(self, base=None, **options):
+        base = base or self.user.git("rev-parse", "HEAD")
+        opening = open_checkout(self.box, self.git, base, disposable=self.disposable, **options)
+        self.workspace = self.cleanup.enter_context(opening)
+        return self.workspace
+
+    def sh(self, script, check=0):
+        lines = []
+        ended = self.box.run(
+            Command(["sh", "-ec", script], self.workspace.path), timeout=60, stdout=lines.append
+        )
+        assert check in (None, ended.code), lines
+        return "\n".join(lines)
+
+    def capture(self, **options):
+        return self.workspace.capture(self.bundle, "Do the work", **options)
+
+
+def _job(kind, user, monkeypatch):
+    boxed = not kind.endswith("unboxed")
+    if boxed:
+        tools.need("bwrap")
+    if kind == "overlay":
+        monkeypatch.setattr(copies, "FEW_FILES", 0)
+    with ExitStack() as cleanup:
+        box = cleanup.enter_context(open_sandbox(user.env, boxed=boxed))
+        yield Job(user, box, cleanup, disposable=not kind.startswith("clone"))
+
+
+@pytest.fixture(params=["overlay", "copy", "unboxed", "clone", "clone-unboxed"])
+def job(request, user, monkeypatch):
+    yield from _job(request.param, user, monkeypatch)
+
+
+@pytest.fixture(params=["overlay", "copy", "unboxed"])
+def actions_job(request, user, monkeypatch):
+    yield from _job(request.param, user, monkeypatch)
+
+
+@pytest.fixture(params=["clone", "clone-unboxed"])
+def local_job(request, user, monkeypatch):
+    yield from _job(request.param, user, monkeypatch)

@@ -1,0 +1,185 @@
+import os
+
+import pytest
+
+from routinectl.errors import RoutineError
+from routinectl.model import BUNDLE_REF
+from routinectl.redact import Redactor
+
+FILES = {
+    ".gitignore": "*.log\nbuild/\n",
+    "keep.txt": "".join(f"line {number}\n" for number in range(500)),
+    "old.txt": "moves\n",
+    "gone.txt": "goes\n",
+    "run.sh": "echo\n",
+    "becomes-folder": "file\n",
+    "becomes-file/inner": "inner\n",
+    "becomes-link/inner": "inner\n",
+}
+EDITS = r"""
+echo more >> keep.txt; mv old.txt 'nëu 日本.txt'; rm gone.txt; chmod +x run.sh
+printf '\000\377\r\n' > image.bin; ln -s /etc/passwd link; echo x > "$(printf 'new\nline\377')"
+rm becomes-folder; mkdir becomes-folder; echo in > becomes-folder/inner
+rm -r becomes-file; echo flat > becomes-file
+rm -r becomes-link; ln -s becomes-folder becomes-link
+echo noise > debug.log
+"""
+POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:" + "a" * 64 + "\nsize 9\n"
+
+
+def published(job, name):
+    reader = job.user.home / "reader"
+    if not reader.exists():
+        job.user.git("clone", "-q", "--bare", "--no-local", job.user.path, reader)
+    job.user.git("-C", reader, "fetch", "-q", job.bundle, f"+{BUNDLE_REF}:refs/result")
+    return job.user.git("-C", reader, "show", f"refs/result:{name}")
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        "true",
+        "git add -A; git commit -qm one; git switch -qc other; git commit -q --allow-empty -m two",
+        "rm -rf .git",
+        "rm -rf .git; echo 'gitdir: /nowhere' > .git",
+    ],
+    ids=["edits", "commits", "deletes-git", "replaces-git"],
+)
+def test_the_captured_tree_is_the_agents(job, user, then):
+    base = user.commit(FILES)
+    twin = user.home / "twin"
+    user.git("clone", "-q", user.path, twin)
+    expected = user.run("sh", "-ec", EDITS + "git add -A; git write-tree", cwd=twin, check=0).stdout.strip()
+    job.open()
+    job.sh(EDITS + then)
+
+    captured = job.capture()
+
+    user.git("-C", twin, "fetch", "-q", job.bundle, BUNDLE_REF)
+    assert (
+        user.git("-C", twin, "log", "-1", "--format=%T %P %s", "FETCH_HEAD")
+        == f"{expected} {base} Do the work"
+    )
+    assert {"old.txt", "nëu 日本.txt", os.fsdecode(b"new\nline\xff")} < set(captured.paths)
+
+
+def test_the_bundle_needs_none_of_the_bases_files(job, user):
+    user.commit(FILES)
+    job.open()
+    job.sh("echo more >> keep.txt")
+    job.capture()
+    pack = user.home / "alone.pack"
+    pack.write_bytes(job.bundle.read_bytes().partition(b"\n\n")[2])
+    assert user.run("git", "index-pack", pack, cwd=user.home).returncode == 0
+
+
+def test_an_unchanged_tree_is_no_change(job, user):
+    user.commit(FILES)
+    job.open()
+    job.sh("echo more >> old.txt")
+    assert job.capture().paths == ("old.txt",)
+    job.sh("git checkout -q .; touch keep.txt debug.log; mkdir empty; git commit -q --allow-empty -m nothing")
+    assert job.capture() is None
+    assert not job.bundle.exists()
+
+
+def test_forced_files_and_nested_repositories_are_plain_files(job, user):
+    user.commit(FILES)
+    job.open()
+    job.sh("""
+        echo kept > wanted.log; git add -f wanted.log; echo no > other.log
+        git init -q new; echo a > new/a; git init -q new/deeper; echo b > new/deeper/b
+        git -C new/deeper add b; git -C new/deeper -c user.name=a -c user.email=a@b commit -qm b
+        rm old.txt; cp -r new/deeper old.txt; git init -q hollow
+    """)
+    assert job.capture().paths == ("new/a", "new/deeper/b", "old.txt", "old.txt/b", "wanted.log")
+    assert published(job, "new/deeper/b") == "b"
+
+
+def test_planted_hooks_config_and_filters_never_run(job, user):
+    user.commit(FILES)
+    user.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},sub")
+    user.git("commit", "-qm", "Add a submodule")
+    marker = user.home / "ran"
+    job.open()
+    job.sh(f"""
+        git init -q sub; echo x > sub/x; git -C sub add x; echo y > sub/x
+        for repo in . sub; do
+            for key in core.fsmonitor filter.x.clean filter.x.smudge; do
+                git -C $repo config $key 'touch {marker}; cat'
+            done
+            printf '#!/bin/sh\\ntouch {marker}' > $repo/.git/hooks/post-index-change
+            chmod +x $repo/.git/hooks/post-index-change
+            echo '* filter=x' > $repo/.gitattributes
+        done
+        echo edit > old.txt; mkfifo becomes-file/.gitignore
+    """)
+    assert job.capture().paths == (".gitattributes", "old.txt")
+    job.sh("echo again > old.txt")
+    job.workspace.restore()
+    assert not marker.exists()
+
+
+def test_what_verify_writes_stays_out_of_a_repaired_change(job, user):
+    user.commit(FILES)
+    workspace = job.open()
+    job.sh("echo first > old.txt; echo oops > stray.tmp")
+    job.capture()
+    job.sh("echo formatted > old.txt; echo 90 > coverage.xml; rm keep.txt; mkdir build; echo o > build/cache")
+    workspace.restore()
+    assert job.sh("cat old.txt build/cache; echo second > gone.txt; echo '*.tmp' >> .gitignore") == "first\no"
+    assert job.capture().paths == (".gitignore", "gone.txt", "old.txt")
+
+
+def test_lfs_pointers_and_submodules_survive(job, user):
+    user.commit({".gitattributes": "*.psd filter=lfs -text\n", "art.psd": POINTER, "a": "a\n"})
+    for name in ("sub", "dropped"):
+        user.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},{name}")
+        (user.path / name).mkdir()
+    user.git("commit", "-qm", "Add submodules")
+    user.write({"art.psd": "real data", "sub/file": "x\n", "sub/.git": "gitdir: ../.git/modules/sub\n"})
+    job.open()
+    job.sh("git status; touch art.psd; echo b > a; echo y > sub/file; git rm -q dropped")
+    assert job.capture().paths == ("a", "dropped")
+    assert published(job, "art.psd") == POINTER.strip()
+
+
+def test_a_file_that_setup_unpacked_is_not_committed_unpacked(actions_job, user):
+    user.commit({".gitattributes": "vault filter=crypt\n", "vault": "sealed\n"})
+    user.write({"vault": "in the clear\n"})
+    actions_job.open()
+    actions_job.sh("echo more >> vault")
+    with pytest.raises(RoutineError, match=r"vault.*`crypt` filter"):
+        actions_job.capture()
+
+
+def test_line_ends_follow_the_attributes(job, user):
+    user.commit({".gitattributes": "*.bat text eol=crlf\n", "a.bat": b"one\r\n", "b.bat": b"same\r\n"})
+    job.open()
+    job.sh(r"printf 'two\r\n' >> a.bat; touch b.bat")
+    captured = job.capture()
+    assert (captured.paths, captured.size) == (("a.bat",), len("one\ntwo\n"))
+
+
+@pytest.mark.parametrize(
+    ("script", "place"),
+    [(r"printf '\000canary-1234567' > data.bin", "data.bin"), ("touch x-canary-1234567", "x-***")],
+)
+def test_secrets_are_found_in_contents_and_names(local_job, user, script, place):
+    user.commit(FILES)
+    workspace, redactor = local_job.open(), Redactor({"KEY": "canary-1234567"})
+    local_job.sh("echo clean > a.txt; rm gone.txt")
+    assert workspace.find_secret(local_job.capture(), redactor) is None
+    local_job.sh(script)
+    assert workspace.find_secret(local_job.capture(), redactor) == ("KEY", place)
+
+
+@pytest.mark.parametrize("size", [1001, 10**12])
+def test_a_large_change_is_refused_and_a_move_is_not_large(local_job, user, size):
+    user.commit(FILES)
+    local_job.open()
+    local_job.sh("mv keep.txt moved.txt")
+    assert local_job.capture(limit=1000).size == 0
+    local_job.sh(f"truncate -s {size} huge")
+    with pytest.raises(RoutineError, match=r"over the limit.*huge"):
+        local_job.capture(limit=1000)
