@@ -51,8 +51,8 @@ def _signed_copy(git: Git, commit: str, github: GitHub) -> str:
         hint = "The API takes only file names that are UTF-8."
         raise GitError("The branch needs signed commits, and GitHub's API built a different tree.", hint)
     # GitHub signs a bot's commit only when it names no author or committer.
-    body = {"message": message, "tree": tree, "parents": parents.split()}
-    return str(github.send("POST", "git/commits", body)["sha"])
+    copy = {"message": message, "tree": tree, "parents": parents.split()}
+    return str(github.send("POST", "git/commits", copy)["sha"])
 
 
 def _entry(

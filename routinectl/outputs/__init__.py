@@ -3,7 +3,7 @@
 from routinectl.outputs.announce import announce
 from routinectl.outputs.hold import hold_reason
 from routinectl.outputs.needs import gate_permissions, permissions, problems, secrets
-from routinectl.outputs.paths import ProtectedPaths, changed_paths, matches, protected_paths
+from routinectl.outputs.paths import ProtectedPaths, changed_paths, matches, protected_paths, scripts
 from routinectl.outputs.proposals import Proposal, carry_on_from, declined_proposals, open_proposals
 from routinectl.outputs.report import check, instructions, report_schema
 from routinectl.outputs.work import Work, destination
@@ -27,5 +27,6 @@ __all__ = [
     "problems",
     "protected_paths",
     "report_schema",
+    "scripts",
     "secrets",
 ]

@@ -58,7 +58,7 @@ def _set_status(github: GitHub, run: Run, state: str) -> None:
     description = one_line("".join(c for c in words if ord(c) <= 0xFFFF), _LONGEST_DESCRIPTION)
     status = {"context": f"routine/{run.routine}", "state": state, "description": description}
     shown = github.pages(f"commits/{run.request.ref}/statuses")
-    newest = next((found for found in shown if found["context"] == status["context"]), {})
-    if not status.items() <= newest.items():
+    newest = next((found for found in shown if found["context"] == status["context"]), None)
+    if newest is None or not status.items() <= newest.items():
         link = {"target_url": run.holder.url} if run.holder and run.holder.url else {}
         github.send("POST", f"statuses/{run.request.ref}", status | link)

@@ -127,15 +127,15 @@ def _named_by(routine: Routine) -> Iterator[str]:
     yield from filter(None, (routine.prompt_file, routine.agent.persona_file))
     servers = [shlex.join(connector.run) for connector in routine.connectors]
     for command in filter(None, (routine.agent.run, routine.precheck, routine.verify, *servers)):
-        yield from (posixpath.join(routine.directory, script) for script in _scripts(command))
+        yield from (posixpath.join(routine.directory, script) for script in scripts(command))
     for step in (*routine.setup, *(routine.after.steps if routine.after else ())):
         folder = str(step.get("working-directory", ""))
-        yield from (posixpath.join(folder, script) for script in _scripts(str(step.get("run", ""))))
+        yield from (posixpath.join(folder, script) for script in scripts(str(step.get("run", ""))))
         if str(step.get("uses", "")).startswith("./"):
             yield step["uses"]
 
 
-def _scripts(command: str) -> Iterator[str]:
+def scripts(command: str) -> Iterator[str]:
     """The files that a shell command runs. Those that it only reads or writes are the routine's work."""
     for line in command.replace("\\\n", " ").splitlines():
         lexer = shlex.shlex(line, posix=True, punctuation_chars=True)

@@ -17,4 +17,5 @@ def recovery_note(ctx: Context, run: Run, change: Change, folder: Path) -> str:
     if ctx.disposable or change.repository or not ctx.git.maybe("cat-file", "-t", change.base):
         steps.append(f"git fetch origin {change.base}")
     steps.append(f"git fetch {bundle} {BUNDLE_REF}:refs/heads/recovered/{run.routine}-{run.id}")
-    return f"To recover the work, run in a clone of {change.repository or 'this repository'}: {' && '.join(steps)}"
+    clone = change.repository or "this repository"
+    return f"To recover the work, run in a clone of {clone}: {' && '.join(steps)}"
