@@ -158,6 +158,8 @@ class _Builder:
                 merged.take(written, key)  # so that its problems can be located
         elif "prompt" not in merged and "prompt_file" not in merged:
             self._report([Problem(path, f"`{name}` has no task.", "Give it a `prompt` or a `prompt_file`.")])
+        if ("github",) in self._wrong and "repositories" in merged:  # they would seem to lack a token
+            self.partial[name] = self.partial.get(name, set(merged)) - {"repositories"}
         named = {
             item: self._connect(item, (*path, "connectors", index))
             for index, item in enumerate(data["connectors"])

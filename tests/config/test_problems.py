@@ -121,6 +121,11 @@ def test_hosts_may_be_addresses(check):
     assert check(ROUTINE + "    network: [localhost, 192.0.2.1, '::1']").problems == []
 
 
+def test_a_mistyped_token_is_not_also_a_missing_one(check):
+    lines = "    repositories: {name: acme/docs, pull_request: {}}\ngithub: {token_secert: PAT}"
+    assert "Did you mean `token_secret`?" in only(check(ROUTINE + lines))
+
+
 def test_a_pasted_key_is_not_repeated(check):
     assert "sk-ant" not in only(check(ROUTINE + "    agent: {key_secret: sk-ant-made-up}"))
 
