@@ -8,7 +8,7 @@ from functools import partial
 from posixpath import join, normpath
 from threading import Event
 
-from routinectl import workspace
+from routinectl import outputs, workspace
 from routinectl.broker import Broker, GitHubRoute
 from routinectl.config.files import read_text
 from routinectl.config.types import Connector, Routine
@@ -19,7 +19,6 @@ from routinectl.errors import RoutineError
 from routinectl.github import locate
 from routinectl.github.client import GitHub
 from routinectl.model import Run
-from routinectl.outputs.paths import _scripts
 from routinectl.sandbox import Command, Exit, open_sandbox
 from routinectl.stages.agent import trusted
 from routinectl.stages.agent.access import access
@@ -130,7 +129,7 @@ class Bench:
         ctx, routine, cli = self._ctx, self._routine, self._cli
 
         def scripts(*commands: str | None) -> trusted.Files:
-            named = (name for command in commands for name in _scripts(command or ""))
+            named = (name for command in commands for name in outputs.scripts(command or ""))
             paths = {normpath(join(routine.directory, name)) for name in named}
             return trusted.read(ctx.root, sorted(p for p in paths if not f"{p}/".startswith(("/", "../"))))
 
