@@ -1,8 +1,8 @@
 """All that a routine may write. The rules are pure and quick to import; only publish sends anything."""
 
-from routinectl.outputs.announce import announce
+from routinectl.outputs.announce import announce, announce_permissions
 from routinectl.outputs.hold import hold_reason
-from routinectl.outputs.needs import gate_permissions, permissions, problems, secrets
+from routinectl.outputs.needs import permissions, problems, read_permissions, secrets
 from routinectl.outputs.paths import ProtectedPaths, changed_paths, matches, protected_paths, scripts
 from routinectl.outputs.proposals import Proposal, carry_on_from, declined_proposals, open_proposals
 from routinectl.outputs.report import check, instructions, report_schema
@@ -13,12 +13,12 @@ __all__ = [
     "ProtectedPaths",
     "Work",
     "announce",
+    "announce_permissions",
     "carry_on_from",
     "changed_paths",
     "check",
     "declined_proposals",
     "destination",
-    "gate_permissions",
     "hold_reason",
     "instructions",
     "matches",
@@ -26,6 +26,7 @@ __all__ = [
     "permissions",
     "problems",
     "protected_paths",
+    "read_permissions",
     "report_schema",
     "scripts",
     "secrets",

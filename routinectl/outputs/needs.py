@@ -23,9 +23,9 @@ def permissions(routine: Routine) -> dict[str, str]:
     return dict(sorted(needed.items()))
 
 
-def gate_permissions(routine: Routine) -> dict[str, str]:
-    """For `hold_reason` and `announce`."""
-    return ({"pull-requests": "read"} if routine.outputs.pull_request else {}) | announce_permissions(routine)
+def read_permissions(routine: Routine) -> dict[str, str]:
+    """For `hold_reason`, `carry_on_from` and the lists of proposals."""
+    return {"pull-requests": "read"} if routine.outputs.pull_request else {}
 
 
 def secrets(routine: Routine, config: Config) -> list[str]:
