@@ -13,6 +13,7 @@ def deploy(user, repo):
         user.write({"routines.yaml": "version: 1\n" + textwrap.dedent(config), **(files or {})})
         user.routinectl("compile", check=0)
         user.commit(message="Deploy routines")
+        repo.drop("push")  # spares the tick that it would start
         user.push()
 
     return deploy

@@ -9,9 +9,11 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tarfile
 import tempfile
 import tomllib
+import zipfile
 from functools import partial
 from pathlib import Path
 
@@ -41,6 +43,7 @@ INSTALLED = {
     },
     **{name: TOOLS / name / "package" / part for name, (_, part) in NPM.items()},
     **{name: TOOLS / name for name in ENGINES},  # where `npm ci` ran: see node_modules/ in it
+    "pip": TOOLS / "pip/pip.zip",
     "wheels": TOOLS / "wheels",
     "zizmor": Path(sys.executable).parent / "zizmor",
 }
@@ -97,6 +100,17 @@ def _wheels(locks, requirements, folder):
     _run(*download, "--constraint", constraints, *requirements)
 
 
+def _zipped_pip(folder):
+    """pip as one compiled file, which is far quicker to give to each job than a thousand."""
+    source = Path(sysconfig.get_path("purelib"), "pip")
+    folder.mkdir()
+    with zipfile.PyZipFile(folder / "pip.zip", "w") as archive:
+        archive.writepy(source)
+        for file in source.rglob("*"):
+            if file.is_file() and file.suffix not in (".py", ".pyc", ".exe"):
+                archive.write(file, file.relative_to(source.parent))
+
+
 def _recipes():
     """Yield (folder, the installer that it takes, what decides its contents, how to fill it)."""
     specs = CONDA if shutil.which("bwrap") else [*CONDA, BUBBLEWRAP]
@@ -105,6 +119,7 @@ def _recipes():
         yield name, "npm", pin, partial(_npm_package, *pin)
     for lock in sorted(ENGINE_PINS.glob("*/package-lock.json")):
         yield lock.parent.name, "npm", lock.read_text(), partial(_engine, lock.parent)
+    yield "pip", sys.executable, sys.version, _zipped_pip
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     requirements = project["project"]["dependencies"] + project["build-system"]["requires"]
     locks = sorted(JOB_REQUIREMENTS.glob("*.txt"))

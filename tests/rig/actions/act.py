@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import sys
-import sysconfig
 import venv
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -117,7 +116,7 @@ class Attempt:
     def _results(self, names, output):
         jobs = {name: Job() for name in names}
         for entry in (json.loads(line) for line in output.split("\n") if line.startswith("{")):
-            if job := jobs.get(entry.get("jobID")):
+            if (job := jobs.get(entry.get("jobID"))) and not entry["msg"].startswith("LocalRepositoryCache"):
                 job.conclusion = entry.get("jobResult", job.conclusion)
                 job.log += self._masked(entry["msg"].rstrip("\n")) + "\n"
         for name, job in jobs.items():
@@ -147,11 +146,11 @@ def _program(path, text):
 
 
 def _plain_python(folder):
-    """Python and pip, and nothing else. Copying pip takes a tenth of the time of ensurepip."""
+    """Python and pip, and nothing else."""
     venv.create(folder, symlinks=True)
-    shutil.copytree(
-        Path(sysconfig.get_path("purelib"), "pip"), next(folder.glob("lib/*/site-packages")) / "pip"
-    )
+    packages = next(folder.glob("lib/*/site-packages"))
+    shutil.copy(need("pip"), packages)
+    (packages / "pip.pth").write_text("pip.zip\n")
     for name in ("pip", "pip3"):
         _program(folder / "bin" / name, f'#!/bin/sh\nexec {folder}/bin/python3 -m pip "$@"\n')
 

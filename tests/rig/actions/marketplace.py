@@ -39,11 +39,9 @@ def checkout(inputs):
             "init.defaultBranch=master",
             *arguments,
         ]
-        done = subprocess.run(
-            command, env=env | {"GIT_TERMINAL_PROMPT": "0"}, stdout=subprocess.PIPE, text=True
-        )
+        done = subprocess.run(command, env=env | {"GIT_TERMINAL_PROMPT": "0"}, capture_output=True, text=True)
         if check and done.returncode:
-            fail(f"git {arguments[0]} failed with exit code {done.returncode}")
+            fail(f"git {arguments[0]} failed with exit code {done.returncode}\n{done.stderr}")
         return done.stdout.strip()
 
     if (folder / ".git").is_dir() and git("config", "remote.origin.url", check=False) == url:
