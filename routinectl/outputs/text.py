@@ -14,8 +14,8 @@ _MENTION = re.compile(
     r"(?<![A-Za-z0-9])(@|&#0*64;|&#x0*40;|&commat;)([a-z0-9][\w-]*(/[\w-]+)?)", re.IGNORECASE
 )
 _CLOSING = re.compile(
-    r"(?<![a-z])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)[\s:*_`\[]{0,20}?"
-    r"(?=\[?(#\d+|gh-\d+|[\w.-]+/[\w.-]+#\d+|https?://[^\s/]+/[\w.-]+/[\w.-]+/(?:issues|pull)/\d+))",
+    r"(?<![a-z])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)[\s:*_`]*+"
+    r"(?=\[?(#\d+|gh-\d+|[\w.-]{1,100}/[\w.-]{1,100}#\d+|https?://[^\s/]+/[\w.-]+/[\w.-]+/(?:issues|pull)/\d+))",
     re.IGNORECASE,
 )
 

@@ -1,0 +1,153 @@
+"""Every request that publish makes fails once, in each way, and the job is re-run until it is green."""
+
+import os
+import re
+import signal
+from types import SimpleNamespace
+
+import pytest
+
+from routinectl.ledger.branch import BRANCH
+from tests.outputs.jobs import code_branches, tree_of
+from tests.rig.github.faults import Fault
+
+ROUTINE = """
+    triggers: [comment: /go]
+    checkout: default
+    repositories: [{name: acme/docs, pull_request: {}}]
+    outputs:
+      pull_request: {labels: [bot], reviewers: [maintainer]}
+      comment: {}
+      review: {}
+      label: {}
+      issue: {update: [assignees, state]}
+      message: {url_secret: HOOK}
+"""
+WRITES = {
+    "comments": [{"body": "A comment."}],
+    "review": {"body": "A review.", "comments": [{"path": "a.py", "line": 1, "body": "A remark."}]},
+    "labels": [{"name": "seen"}],
+    "issues": [{"title": "An issue", "body": "Its body."}],
+    "issue_updates": [{"number": 1, "assignees": ["maintainer"], "state": "closed"}],
+    "message": "A message.",
+}
+KINDS = {
+    "502 before": {"status": 502},
+    "502 after": {"status": 502, "after": True},
+    "rate limit": {"rate_limit": "secondary"},
+    "killed": {"drop": True, "after": True},
+}
+
+
+class EachRequestOnce(Fault):
+    """Strikes every request the first time that it is made. Git's are told apart by what they ask for."""
+
+    def __init__(self, **how):
+        super().__init__(**how)
+        self.known = set()
+
+    def strikes(self, request):
+        asked = re.search(rb"ref-prefix \S+|refs/heads/\S+?(?=\0)|command=fetch", request.body)
+        key = (request.method, request.path, str(request.query), asked and asked[0])
+        is_new = key not in self.known
+        self.known.add(key)
+        return is_new
+
+
+def publish_until_green(run, github, kind):
+    job = SimpleNamespace(process=None)
+    kill = {"call": lambda _: os.killpg(job.process.pid, signal.SIGKILL)} if kind == "killed" else {}
+    github.faults.append(fault := EachRequestOnce(**KINDS[kind], **kill))
+    for _ in range(80):
+        job.process = run.spawn_publish()
+        log = job.process.communicate()[1]
+        assert "Traceback" not in log, log
+        if job.process.returncode == 0 and "is not shown" not in log:
+            github.faults.clear()
+            return fault
+    pytest.fail(log)
+
+
+def settlements(repo):
+    """The costs that the ledger has held, commit by commit."""
+    return re.findall(r'^\+.*"usd": ?([0-9.]+)', repo.git("log", "-p", BRANCH), re.MULTILINE)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_write_exists_once_and_the_run_is_charged_once(jobs, repo, github, hook, kind):
+    docs = github.create_repo("acme/docs")
+    app = github.install_app(repo, docs, permissions={"contents": "write", "pull-requests": "write"})
+    jobs.secrets["KEY"] = app.private_key
+    jobs.deploy(ROUTINE, github={"app": {"client_id": app.client_id, "private_key_secret": "KEY"}})
+    old, subject = repo.open_issue(), repo.open_pull({"a.py": "a\n"})
+    command = repo.comment(subject, "/go")
+    run = jobs.start("issue_comment").change({"b.txt": "b\n"}).change({"b.md": "b\n"}, repo=docs)
+    repo.commit({"moved.txt": "on\n"})
+
+    fault = publish_until_green(run.report(**WRITES), github, kind)
+
+    assert len(fault.known) > 35
+    [_, here], [there] = repo.pulls, docs.pulls
+    assert (len(here.commits), len(there.commits), len(code_branches(repo))) == (1, 1, 2)
+    assert tree_of(repo, here.head_sha) == run.trees[""]
+    assert (here.labels, here.reviewers) == (["bot"], ["maintainer"])
+    assert here.body.count("Goes with") == there.body.count("Goes with") == 1
+    assert (len(subject.comments), len(subject.reviews), subject.labels) == (2, 1, ["seen"])
+    assert len(subject.reviews[0].comments) == 1
+    assert (len(repo.issues), old.state, old.assignees) == (2, "closed", ["maintainer"])
+    assert [status.state for status in repo.statuses].count("success") == 1
+    assert [content for _, content in command.reactions].count("+1") == 1
+    assert (run.record["status"], run.record["usd"]) == ("done", 0.25)
+    assert {float(usd) for usd in settlements(repo)} <= {0, 0.25}
+    # Killed between sending a message and recording it, publish can't know that it went. Its key is the same.
+    assert set(hook.keys) == {run.id}
+    assert len(hook.received) == 1 or kind == "killed"
+
+
+@pytest.mark.parametrize("kind", ["502 after", "killed"])
+def test_a_signed_commit_on_an_open_pull_request_is_made_once(jobs, repo, github, kind):
+    jobs.deploy("outputs: {pull_request: {update: true}}")
+    repo.rulesets = {"claude/**": ["required_signatures"]}
+    jobs.start().change({"a.txt": "a\n"}).report().publish()
+    [pull] = repo.pulls
+    run = jobs.start().change({"b.bin": b"\0\1"}, base=pull.head_sha).report()
+
+    publish_until_green(run, github, kind)
+
+    assert (len(repo.pulls), len(pull.commits), len(pull.comments)) == (1, 2, 1)
+    assert (tree_of(repo, pull.head_sha), run.record["status"]) == (run.trees[""], "done")
+
+
+def test_one_write_that_fails_stops_no_other_and_a_rerun_finishes_it(jobs, repo, github, hook):
+    jobs.deploy("outputs: {pull_request: {}, issue: {}, message: {url_secret: HOOK}}")
+    run = jobs.start().change({"a.txt": "a\n"}).report(issues=WRITES["issues"], message="A message.")
+    github.fail("POST", "/issues$", status=500, times=None)
+    run.publish(code=1)
+    assert (len(repo.pulls), len(repo.issues), len(hook.received)) == (1, 0, 1)
+    assert run.record["reason"].startswith("could not open the issue 'An issue': GitHub answered 500")
+
+    github.faults.clear()
+    run.publish()
+    assert (len(repo.pulls), len(repo.issues), len(hook.received)) == (1, 1, 1)
+    assert (run.record["status"], run.record["usd"]) == ("done", 0.25)
+
+    writes = len(github.writes)
+    assert run.publish().outputs == {"success": "done"}
+    assert len(github.writes) == writes
+
+
+def test_a_message_that_was_refused_is_sent_by_the_rerun(jobs, hook):
+    jobs.deploy("outputs: {message: {url_secret: HOOK}}")
+    hook.answers = [502]
+    run = jobs.start().report(message="Go.")
+    run.publish(code=1)
+    assert run.record["reason"] == "could not send the message: The webhook answered 502."
+    run.publish()
+    assert len(hook.received) == 1
+
+
+def test_a_rate_limit_past_the_bound_is_not_waited_for(jobs, github):
+    jobs.deploy("outputs: {issue: {}}")
+    run = jobs.start().report(issues=WRITES["issues"])
+    github.fail("POST", "/issues$", rate_limit="primary", retry_after=3000)
+    assert "rate limit" in run.publish(code=1).log
