@@ -41,9 +41,10 @@ class Wiring:
 
 
 def of(routine: Routine, config: Config) -> Wiring:
-    small, reads = small_runner(routine.runs_on), read_permissions(routine)
+    small = small_runner(routine.runs_on)
+    reads = merge(read_permissions(routine), outputs.read_permissions(routine))
     return Wiring(
-        gate=Job(small, merge(_LEDGER, reads, outputs.gate_permissions(routine))),
+        gate=Job(small, merge(_LEDGER, reads, outputs.announce_permissions(routine))),
         agent=Job(
             routine.runs_on,
             merge({"contents": "read", "issues": "read", "pull-requests": "read"}, reads),
@@ -61,7 +62,7 @@ def of(routine: Routine, config: Config) -> Wiring:
 
 def tick(config: Config) -> Job:
     routines = on_actions(config)
-    reads = [read_permissions(routine) for routine in routines]
+    reads = [merge(read_permissions(routine), outputs.announce_permissions(routine)) for routine in routines]
     return Job(
         shared_runner(config), merge(_LEDGER, {"issues": "write"}, *reads), _tick_secrets(config, routines)
     )

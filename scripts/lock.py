@@ -12,7 +12,7 @@ CONFIG = ["cattrs", "click", "croniter", "google-re2", "jsonschema", "pyyaml", "
 JOBS = {
     "lint": [*CONFIG, "jinja2"],
     "control": [*CONFIG, "pygithub", "requests"],
-    "agent": [*CONFIG, "aiohttp", "genai-prices", "pygithub", "requests"],
+    "agent": [*CONFIG, "aiohttp", "genai-prices", "h11", "pygithub", "requests"],
 }
 
 

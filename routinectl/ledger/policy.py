@@ -32,6 +32,7 @@ class Policy:
     config: Config
     now: datetime
     switched_off: bool = False
+    dropped: list[Run] = field(default_factory=list)  # ended here, with no job of their own to say so
     _placed: list[str] = field(default_factory=list)
 
     @property
@@ -143,7 +144,7 @@ class Policy:
 
     def give_up(self, run: Run) -> None:
         if self.state.runs.get(run.id) == run:
-            self.settle(run, Ending("failed", LOST))
+            self.dropped.append(self.settle(run, Ending("failed", LOST))[0])
 
     def settle(self, run: Run, ending: Ending) -> tuple[Run, list[str]]:
         routine = self.config.routines.get(run.routine)
@@ -155,7 +156,8 @@ class Policy:
         return self.state.put(approved)
 
     def close(self, run: Run, status: Status, reason: str) -> Run:
-        return self.state.put(replace(run, status=status, reason=reason, start_by=None, ended=self.now))
+        self.dropped.append(replace(run, status=status, reason=reason, start_by=None, ended=self.now))
+        return self.state.put(self.dropped[-1])
 
     def _place(self, run: Run) -> Run:
         reserved = run.reserved if run.counted else self.config.routines[run.routine].reservation

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
+from routinectl import outputs
 from routinectl.context import Context
 from routinectl.errors import RoutineError
 from routinectl.ledger.policy import Policy
@@ -28,6 +29,8 @@ def decide(ctx: Context, change: Callable[[Policy], T], message: str, memory: Ma
         return decision, policy
 
     decision, policy = ctx.ledger.update(step, message, memory)
+    for run in policy.dropped:
+        outputs.announce(ctx, run)
     for waiter in policy.woken:
         try:
             ctx.wake(waiter)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from routinectl.config.schema import schema_text
 from routinectl.config.types import Config
 from routinectl.errors import RoutineError
 from routinectl.model import Problem
@@ -10,7 +11,6 @@ from routinectl.workflows import archive, render
 
 WORKFLOWS = ".github/workflows"
 SCHEMA = ".github/routines.schema.json"
-_SCHEMA_SOURCE = archive.PACKAGE / "config" / "routines.schema.json"
 _COMPILE = "Run `routinectl compile`, and commit the result."
 _PROBLEMS = {
     "created": "This generated file is missing.",
@@ -50,7 +50,7 @@ def _changes(root: Path, config: Config) -> list[tuple[str, str, bytes]]:
     launcher = archive.SOURCE_LAUNCHER if from_source else archive.ARCHIVE
     wanted = {f"{WORKFLOWS}/{name}": text.encode() for name, text in render.files(config, launcher).items()}
     if not from_source:
-        wanted[SCHEMA] = _SCHEMA_SOURCE.read_bytes()
+        wanted[SCHEMA] = schema_text().encode()
     # What a routine with errors should have is unknown, and so is what it adds to the tick.
     unknown = {f"{WORKFLOWS}/{workflow_file(name)}" for name in config.broken}
     unknown |= {f"{WORKFLOWS}/{name}" for name in (render.TICK, render.LINT) if config.broken}

@@ -1,0 +1,323 @@
+"""Thirty days of an unreliable GitHub around the real gate, tick, wake, settle and ledger loop."""
+
+import heapq
+import itertools
+import random
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from types import SimpleNamespace
+from unittest.mock import patch
+
+from routinectl.context import Context, Delivery
+from routinectl.control import switches
+from routinectl.errors import GitHubError, RoutineError
+from routinectl.ledger import store
+from routinectl.log import Log
+from routinectl.model import Ending, EventRef, Holder, Request, Run
+from routinectl.stages import gate, jobs, tick, wake
+from routinectl.stages.settle import decide, settle
+from routinectl.triggers.fire import read_fire
+from routinectl.triggers.schedule import timer
+from tests.simulation import configs
+from tests.simulation.storage import CODEC, Crash, MemoryBranch
+
+MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
+STARTS = (datetime(2027, 3, 5, tzinfo=UTC), datetime(2027, 10, 15, tzinfo=UTC))
+
+
+class Silent(Log):
+    def info(self, text):
+        pass
+
+
+@dataclass
+class Workflow:
+    id: str
+    routine: str
+    delivery: Delivery
+    attempt: int = 1
+    by_person: bool = False
+    over: bool = False
+    claim: Run | None = None
+    ctx: Context | None = None
+    ending: Ending | None = None
+
+
+@dataclass
+class Agent:
+    """One that really ran, as the provider's bill would show it."""
+
+    run: Run
+    config: object
+    began: datetime
+    ended: datetime
+    ending: Ending
+
+
+@dataclass
+class Happening:
+    """A repository event, which tick can find again."""
+
+    request: Request
+    time: datetime
+
+
+@dataclass
+class World:
+    seed: int
+    agents: list[Agent] = field(default_factory=list)
+    happenings: list[Happening] = field(default_factory=list)
+    answered: list[Run] = field(default_factory=list)  # what gates said that they had recorded
+    slots: list[tuple] = field(default_factory=list)  # (routine, trigger, slot) that a tick had to know of
+    workflows: dict[str, Workflow] = field(default_factory=dict)
+    calm: bool = False
+
+    def __post_init__(self):
+        self.rng = random.Random(self.seed)
+        self.now = self.start = self.rng.choice(STARTS)
+        self.config = configs.random_config(self.rng)
+        self.branch = MemoryBranch(self)
+        self.ledger = store.Ledger(self.branch, lambda: self.now, sleep=lambda seconds: None)
+        self.agenda, self.counter = [], itertools.count()
+        self.armed = set()  # (routine, trigger) whose slots are on the agenda
+        self.ticked = {}  # (routine, trigger) -> when a finished tick first had it
+
+    def run(self):
+        def from_delivery(ctx, routine, delivery):
+            return delivery.payload["request"] if routine.events else "no trigger"
+
+        with ExitStack() as stack:
+            for module, name, value in (
+                (store, "codec", CODEC),
+                (self.ledger, "find", lambda run_id: self.branch.runs.get(run_id)),
+                (wake, "time", SimpleNamespace(sleep=lambda seconds: None)),
+                (gate, "event_request", from_delivery),
+                (gate, "event_text", lambda ctx, request, delivery: ("", request.text_digest)),
+            ):
+                stack.enter_context(patch.object(module, name, value))
+            self._plan()
+            self._advance(self.start + 30 * DAY)
+            self._calm_down()
+        return self
+
+    def unlucky(self, chance):
+        return not self.calm and self.rng.random() < chance
+
+    def let_another_go_first(self):
+        if self.agenda and self.agenda[0][0] - self.now < 2 * MINUTE:
+            self._perform(heapq.heappop(self.agenda)[2])
+
+    def _later(self, delay, action, *arguments):
+        heapq.heappush(self.agenda, (self.now + delay, next(self.counter), partial(action, *arguments)))
+
+    def _advance(self, until):
+        while self.agenda and self.agenda[0][0] <= until:
+            time, _, action = heapq.heappop(self.agenda)
+            self.now = max(self.now, time)
+            self._perform(action)
+        self.now = until
+
+    def _perform(self, action):
+        with suppress(Crash, RoutineError):
+            action()
+
+    def _plan(self):
+        self._sure_tick()
+        self._arm()
+        for count, action in ((40, self._tick), (25, self._trigger), (3, self._storm), (5, self._edit)):
+            for _ in range(count):
+                self._later(self.rng.random() * 30 * DAY, action)
+        for _ in range(12):
+            self._later(self.rng.random() * 30 * DAY, self._person)
+        for day in range(30):  # reconciling looks back three days
+            self._later(day * DAY, self._sure_tick)
+
+    def _calm_down(self):
+        """No more faults and no tight caps: whatever still waits must now run."""
+        self._advance(self.now + DAY)
+        self.calm, self.config, self.calm_since = True, configs.roomy(self.config), self.now
+        for _ in range(6):
+            switches.resume(self._context(), None)
+            for run in self.ledger.read().runs.values():
+                if run.status == "needs_approval":
+                    self._perform(partial(switches.approve, self._context(), run.id, "a person"))
+            self._tick()
+            self._advance(self.now + 5 * HOUR)
+
+    def _context(self, holder=None, at_hand=None):
+        github = SimpleNamespace(about={"default_branch": "main"}, send=self._api_send, get=self._api_get)
+        nothing = dict.fromkeys(("git", "github", "remote", "tools"))
+        return Context(
+            **nothing,
+            config=self.config,
+            commit=str(id(self.config)),
+            disposable=True,
+            ledger=self.ledger,
+            holder=holder or Holder("outside"),
+            wake=partial(wake.wake, github, at_hand=at_hand),
+            secrets={},
+            environ={},
+            log=Silent(),
+            now=lambda: self.now,
+        )
+
+    # What people and timers do
+
+    def _edit(self):
+        self.config = configs.edited(self.rng, self.config)
+        self._arm()
+        self._sure_tick()  # a push to routines.yaml starts one
+
+    def _triggers(self):
+        return [(r, trigger) for r in self.config.routines.values() if r.enabled for trigger in r.triggers]
+
+    def _arm(self):
+        for routine, trigger in self._triggers():
+            if trigger in routine.timers and (routine.name, trigger) not in self.armed:
+                self.armed.add((routine.name, trigger))
+                clock = timer(routine.name, trigger)
+                for slot in clock.slots(self.now, self.start + 30 * DAY):
+                    self._later(slot - self.now, self._slot, routine.name, trigger, clock.crons[0])
+
+    def _slot(self, name, trigger, cron):
+        if (name, trigger) in self.ticked:
+            self.slots.append((name, trigger, self.now))
+            self._deliver(name, Delivery("schedule", {"schedule": cron}), late=19 * HOUR)
+
+    def _trigger(self, routine=None):
+        routine = routine or self.rng.choice([*self.config.routines.values(), None])
+        if routine is None:
+            return
+        number, subject = next(self.counter), f"issue/{self.rng.randrange(6)}"
+        if routine.events and self.rng.random() < 0.6:
+            request = Request(routine.name, "event", f"event/{number}", "an event", subject)
+            request = replace(request, event=EventRef("issues"), approval=routine.events[0].approval)
+            self.happenings.append(Happening(request, self.now))
+            self._deliver(routine.name, Delivery("issues", {"request": request}))
+            return
+        fire = {"id": f"f{number}", "text": self.rng.choice(("", f"text {number}"))}
+        fire |= self.rng.choice(({}, {"subject": subject}))
+        if self.rng.random() < 0.7:
+            self._deliver(routine.name, Delivery("repository_dispatch", {"client_payload": fire}))
+        else:
+            self._deliver(routine.name, Delivery("workflow_dispatch", {"inputs": fire}))
+
+    def _storm(self):
+        routine = self.rng.choice([*self.config.routines.values(), None])
+        for _ in range(self.rng.randrange(5, 20)):
+            self._later(self.rng.random() * 3 * MINUTE, self._trigger, routine)
+
+    def _person(self):
+        ctx, name = self._context(), self.rng.choice([*self.config.routines, None])
+        for run in self.ledger.read().runs.values():
+            if run.status == "needs_approval":
+                self.rng.choice((switches.approve, switches.approve, switches.deny))(ctx, run.id, "a person")
+        if self.rng.random() < 0.2:
+            switches.pause(ctx, name, "a person")
+        self._later(self.rng.random() * DAY, lambda: switches.resume(self._context(), None))
+
+    def _sure_tick(self):
+        calm, self.calm = self.calm, True
+        self._tick()
+        self.calm = calm
+
+    def _tick(self):
+        ctx, state = self._context(), self.ledger.read()
+        live = {(routine.name, trigger): routine for routine, trigger in self._triggers()}
+        listening = {name for (name, trigger), routine in live.items() if trigger in routine.events}
+        recent = [each.request for each in self.happenings if self.now - each.time < tick.LOOK_BACK]
+        missed = [r for r in recent if r.routine in listening and not state.knows(r.routine, r.key)]
+        routines = list(ctx.config.routines.values())
+        decide(ctx, lambda policy: tick.start_what_is_due(policy, routines, missed), "Tick")
+        if ctx.config is self.config:
+            # What was switched off before a tick could find it is owed nothing.
+            self.ticked = {key: self.ticked.get(key, self.now) for key in live}
+            self.slots = [slot for slot in self.slots if slot[:2] in live]
+            self.happenings = [each for each in self.happenings if each.request.routine in listening]
+
+    # What GitHub does
+
+    def _deliver(self, name, delivery, late=20 * MINUTE):
+        for _ in range(0 if self.unlucky(0.1) else 2 if self.unlucky(0.15) else 1):
+            workflow = Workflow(str(next(self.counter)), name, delivery)
+            self.workflows[workflow.id] = workflow
+            delay = self.rng.random() * (late * 3 if self.unlucky(0.1) and late < HOUR else MINUTE)
+            self._later(self.rng.random() * late if late > HOUR else delay, self._gate, workflow)
+
+    def _api_get(self, path):
+        return {"status": "completed" if self.workflows[path.split("/")[2]].over else "in_progress"}
+
+    def _api_send(self, method, path, body=None):
+        if self.unlucky(0.05):
+            raise GitHubError("Bad gateway", 502)
+        if body:
+            name = path.split("/")[2].removeprefix("routine-").removesuffix(".yml")
+            self._deliver(name, Delivery("workflow_dispatch", {"inputs": body["inputs"]}))
+        else:
+            self._rerun(self.workflows[path.split("/")[2]], self._gate, by_person=False)
+
+    def _rerun(self, workflow, first_job, by_person=True):
+        if workflow.over:
+            workflow.attempt, workflow.by_person, workflow.over = workflow.attempt + 1, by_person, False
+            self._later(self.rng.random() * MINUTE, first_job, workflow)
+
+    def _finish(self, workflow):
+        workflow.over = True
+        if self.unlucky(0.08):
+            first_job = self.rng.choice(
+                (self._gate, self._agent, self._publish) if workflow.claim else [self._gate]
+            )
+            self._later(
+                self.rng.random() * self.rng.choice((HOUR, 3 * DAY)), self._rerun, workflow, first_job
+            )
+
+    def _gate(self, workflow):
+        workflow.claim = workflow.ending = verdict = None
+        delivery = workflow.delivery
+        ctx = self._context(Holder(workflow.id, workflow.attempt), read_fire(delivery.name, delivery.payload))
+        if workflow.routine in ctx.config.routines:
+            with suppress(Crash, RoutineError):
+                routine, start = ctx.config.routines[workflow.routine], not self.unlucky(0.05)
+                verdict = gate.gate(ctx, routine, delivery, actor="", retry=workflow.by_person, start=start)
+        if isinstance(verdict, Run) and verdict.status != "refused":
+            self.answered.append(verdict)
+        if isinstance(verdict, Run) and verdict.status == "running":
+            workflow.claim, workflow.ctx = verdict, ctx
+            self._later(
+                self.rng.random() * (3 * HOUR if self.unlucky(0.05) else MINUTE), self._agent, workflow
+            )
+        else:
+            self._finish(workflow)
+
+    def _agent(self, workflow):
+        ctx = replace(workflow.ctx, holder=Holder(workflow.id, workflow.attempt))
+        lasts = timedelta(0)
+        with suppress(RoutineError):
+            run = jobs._live_claim(ctx, f"{workflow.claim.id}-{workflow.claim.holder.attempt}")
+            workflow.ending = Ending("failed", "too late", usd=0.0, agent_started=False)
+            if self.now <= run.start_by:
+                lasts = self.rng.random() * ctx.config.routines[run.routine].caps.timeout
+                ending = self._ending(run)
+                self.agents.append(Agent(run, ctx.config, self.now, self.now + lasts, ending))
+                workflow.ending = None if self.unlucky(0.04) else ending
+        self._later(
+            lasts + self.rng.random() * (2 * HOUR if self.unlucky(0.03) else MINUTE), self._publish, workflow
+        )
+
+    def _ending(self, run):
+        usd = round(run.budget * self.rng.choice((0.1, self.rng.random(), 1)), 4)
+        if self.unlucky(0.05):
+            return Ending("blocked", "a limit", usd=min(usd, run.budget) / 2, halt="limit")
+        if self.unlucky(0.02):
+            return Ending("failed", "no key", usd=0.0, halt="key")
+        return Ending("failed" if self.unlucky(0.15) else "done", "it ended", usd=min(usd, run.budget))
+
+    def _publish(self, workflow):
+        with suppress(Crash, RoutineError):
+            if not self.unlucky(0.03):
+                run = self.branch.runs[workflow.claim.id]
+                if run.holder == workflow.claim.holder and run.status != "waiting":
+                    settle(workflow.ctx, run, workflow.ending or Ending("failed", "no result"))
+        self._finish(workflow)
