@@ -64,7 +64,7 @@ def _routine_alarms(routine: Routine, state: State, now: datetime) -> Iterator[A
     if expired := [run.id for run in state.runs_of(name) if run.reason.startswith(EXPIRED)]:
         message = f"Runs waited until they expired: {', '.join(expired)}."
         yield Alarm(name, "expired", message, "Raise its caps, or approve its runs sooner.")
-    quiet_since = max(filter(None, (standing.seen.get(ITSELF), last and last.ended)), default=None)
+    quiet_since = max(filter(None, (standing.seen.get(ITSELF), last.ended if last else None)), default=None)
     is_paused = state.pause or standing.pause
     if routine.expect_every and quiet_since and now - quiet_since > routine.expect_every and not is_paused:
         message = f"It has not run since {_when(quiet_since)}, which is longer than its `expect_every`."

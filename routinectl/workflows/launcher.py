@@ -5,6 +5,7 @@ checkout, with a `launch` script for later steps, since `setup` may replace both
 """
 
 import os
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -29,9 +30,7 @@ def main() -> None:
         _install(home, _REQUIREMENTS.get(" ".join(sys.argv[1:3]), "control"))
         _write_launch(home)
     sys.path.insert(0, str(home))
-    from routinectl.cli import main
-
-    main(prog_name="routinectl")
+    runpy.run_module("routinectl", run_name="__main__")
 
 
 def _unpack(home: Path) -> None:
@@ -47,7 +46,7 @@ def _install(home: Path, job: str) -> None:
     requirements = home / "routinectl" / "workflows" / "requirements" / f"{job}.txt"
     flags = ["--quiet", "--no-deps", "--require-hashes", "--only-binary=:all:", "--no-compile"]
     flags += ["--no-cache-dir", "--disable-pip-version-check", "--no-warn-conflicts"]
-    command = [sys.executable, "-I", "-m", "pip", "install", *flags, "--target", home, "-r", requirements]
+    command = [sys.executable, "-I", "-m", "pip", "install", *flags, f"--target={home}", f"-r{requirements}"]
     if subprocess.run(command, env={**os.environ, "PIP_ROOT_USER_ACTION": "ignore"}, check=False).returncode:
         sys.exit("::error::pip could not install routinectl's libraries. Its own message is above.")
 
