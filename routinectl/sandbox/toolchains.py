@@ -35,9 +35,6 @@ _TOOLCHAIN_VARIABLES = _words("""
     RBENV_ROOT RUNNER_TOOL_CACHE RUSTUP_HOME UV_PYTHON_INSTALL_DIR VIRTUAL_ENV pythonLocation""")
 _CACHE_VARIABLES = _words("""
     GEM_HOME GOCACHE GOMODCACHE PIP_CACHE_DIR PLAYWRIGHT_BROWSERS_PATH UV_CACHE_DIR YARN_CACHE_FOLDER""")
-_CERTIFICATE_VARIABLES = _words("""
-    CARGO_HTTP_CAINFO CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS PIP_CERT REQUESTS_CA_BUNDLE
-    SSL_CERT_FILE""")
 _PLAIN_VARIABLES = _words("""
     CC CI CXX GEM_PATH GOFLAGS GOPROXY GOSUMDB GOTOOLCHAIN LANG LANGUAGE LC_ALL LC_CTYPE LOGNAME
     NPM_CONFIG_REGISTRY PATH PIP_EXTRA_INDEX_URL PIP_INDEX_URL PIP_TRUSTED_HOST PYENV_VERSION PYTHONPATH
@@ -58,7 +55,7 @@ _XML_COMMENT = re.compile(rb"<!--.*?-->", re.DOTALL)
 
 
 def allowed_environment(environ: Mapping[str, str]) -> dict[str, str]:
-    names = _PLAIN_VARIABLES + _TOOLCHAIN_VARIABLES + _CACHE_VARIABLES + _CERTIFICATE_VARIABLES
+    names = _PLAIN_VARIABLES + _TOOLCHAIN_VARIABLES + _CACHE_VARIABLES
     allowed = {name: _LOGIN_IN_ADDRESS.sub("", environ[name]) for name in names if name in environ}
     return {"PATH": os.defpath, "LANG": "C.UTF-8", **allowed}
 
@@ -78,14 +75,14 @@ def caches(environ: Mapping[str, str]) -> set[Path]:
 
 
 def shown_paths(environ: Mapping[str, str], python: Path, private: Path) -> list[Path]:
-    """Toolchains, caches and certificates outside the system's folders. None lies inside another."""
+    """Toolchains and caches outside the system's folders. None lies inside another."""
     home = user_home(environ)
     on_path = list(_named_by(["PATH"], environ))
     programs = [python, *(target for folder in on_path for target in _link_targets(folder))]
     installed = {*on_path, *(program.parent for program in programs)}
     wanted = {
         *home_folders(home),
-        *_named_by(_TOOLCHAIN_VARIABLES + _CACHE_VARIABLES + _CERTIFICATE_VARIABLES, environ),
+        *_named_by(_TOOLCHAIN_VARIABLES + _CACHE_VARIABLES, environ),
         *installed,
         *(prefix for folder in installed if (prefix := _installation(folder))),
     }

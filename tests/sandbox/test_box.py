@@ -63,8 +63,8 @@ def test_toolchains_and_caches_work_and_are_thrown_away(open_shell, user, monkey
 
 
 def test_credentials_and_the_runners_files_are_not_there(open_shell, user):
-    hidden = """.ssh/id_rsa .aws/credentials .npmrc .cargo/credentials.toml .m2/settings.xml .config/gh/hosts.yml
-        .cache/huggingface/token .local/share/keyrings/login sdk/.env project/notes temp/event.json"""
+    hidden = """.ssh/id_rsa .aws/credentials .npmrc .cargo/credentials.toml .m2/settings.xml sdk/.env
+        .config/gh/hosts.yml .cache/huggingface/token .local/share/keyrings/login project/notes temp/event"""
     at_home(user, dict.fromkeys(hidden.split(), "canary\n"))
     at_home(
         user, {"sdk/etc/npmrc": "_authToken=canary\n", "sdk/pip.conf": "[global]\n", "project/.git/HEAD": ""}

@@ -1,0 +1,136 @@
+"""Real projects build and test in the box, under default settings, and fail when the agent breaks them."""
+
+import json
+import socket
+
+import pytest
+
+from tests.rig.tools import need
+
+pytestmark = pytest.mark.slow
+
+# The least that `pip install -e` needs. Like any backend, it records the checkout's own path.
+BACKEND = """
+    import os, zipfile
+
+    def build_editable(folder, config_settings=None, metadata_directory=None):
+        name, info = "shop-1-py3-none-any.whl", "shop-1.dist-info"
+        with zipfile.ZipFile(os.path.join(folder, name), "w") as wheel:
+            wheel.writestr("shop.pth", os.path.abspath("src"))
+            wheel.writestr(f"{info}/METADATA", "Metadata-Version: 2.1\\nName: shop\\nVersion: 1\\n")
+            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n")
+            wheel.writestr(f"{info}/RECORD", "")
+        return name
+"""
+PYTHON_PROJECT = {
+    ".gitignore": ".venv/\n__pycache__/\n",
+    "pyproject.toml": "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n",
+    "backend.py": BACKEND,
+    "src/shop.py": "QUERY = 'select 6 * 7'\n",
+    "test_shop.py": """
+        import subprocess, unittest
+        import extra, shop
+
+        class Shop(unittest.TestCase):
+            def test_total(self):
+                self.assertEqual(subprocess.check_output(["psql", "-Atc", shop.QUERY], text=True), "42\\n")
+        """,
+}
+NODE_PROJECT = {
+    ".gitignore": "node_modules/\n",
+    "package.json": json.dumps(
+        {"name": "shop", "scripts": {"test": "node --test"}, "dependencies": {"seven": "1.0.0"}}
+    ),
+    "shop.js": "module.exports = 6 * require('seven')\n",
+    "shop.test.js": "require('extra'); require('assert').equal(require('./shop'), 42)\n",
+}
+
+
+def fire(user, actions, name):
+    user.routinectl("fire", name, "--manual", check=0)
+    result = actions.drain()[-1]
+    return result, user.routinectl("runs", name, "--json", check=0).json()[0]
+
+
+def changed(repo):
+    (pull,) = repo.pulls
+    return sorted(file["filename"] for file in pull.files)
+
+
+def test_a_python_project_with_postgresql(deploy, user, repo, actions, packages):
+    need("bwrap")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    packages.add_wheel("extra", {"extra.py": ""})
+    edit = "pip install --quiet extra && sed -i 's/6 \\* 7/{}/' src/shop.py"
+    deploy(
+        f"""
+        defaults:
+          prompt: Simplify the query.
+          setup:
+            - run: python3 -m venv .venv && .venv/bin/pip install --quiet -e .
+            - run: printf '%s\\n' "$PWD/.venv/bin" {need("psql").parent} >> "$GITHUB_PATH"
+          services:
+            db:
+              image: postgres:18
+              env: {{POSTGRES_PASSWORD: throwaway}}
+              ports: ["{port}:5432"]
+          env: {{PGHOST: localhost, PGPORT: {port}, PGUSER: postgres, PGPASSWORD: throwaway}}
+          verify: python -m unittest
+        routines:
+          breaks:
+            agent: {{engine: command, run: {json.dumps(edit.format("41"))}}}
+          works:
+            agent: {{engine: command, run: {json.dumps(edit.format("42"))}}}
+        """,
+        PYTHON_PROJECT,
+    )
+
+    result, run = fire(user, actions, "breaks")
+    assert (run["status"], repo.pulls) == ("failed", [])
+    assert "verify" in run["reason"]
+    assert r"'41\n' != '42\n'" in result.log
+
+    assert fire(user, actions, "works")[1]["status"] == "done"
+    assert changed(repo) == ["src/shop.py"]
+
+
+@pytest.fixture
+def node_project(packages):
+    need("bwrap")
+    need("npm")
+    packages.add_npm("seven", {"index.js": "module.exports = 7"})
+    packages.add_npm("extra", {"index.js": ""})
+    return """
+        defaults:
+          prompt: Simplify the sum.
+          setup: [{run: npm install --no-audit}]
+          copy_ignored: [node_modules]
+          verify: npm test
+        routines:
+          breaks:
+            agent: {engine: command, run: npm install --no-audit extra && sed -i s/6/5/ shop.js}
+          works:
+            agent: {engine: command, run: npm install --no-audit extra && sed -i s/6/2*3/ shop.js}
+        """
+
+
+def test_a_node_project(node_project, deploy, user, repo, actions):
+    # So many files that the checkout is an overlay, as a real one with node_modules/ is.
+    deploy(node_project, NODE_PROJECT | {f"data/{number}": "" for number in range(2000)})
+
+    assert fire(user, actions, "works")[1]["status"] == "done"
+    assert changed(repo) == ["package-lock.json", "package.json", "shop.js"]
+
+
+def test_a_node_project_on_a_persons_machine(node_project, user, packages):
+    user.env |= packages.env
+    user.write({"routines.yaml": f"\n        version: 1{node_project}", **NODE_PROJECT})
+    user.run("npm", "install", "--no-audit", check=0)
+    user.commit()
+
+    assert "35 == 42" in user.routinectl("run", "breaks", check=1).output
+    run = user.routinectl("run", "works", "--json", check=0).json()
+
+    assert user.git("show", f"{run['branch']}:shop.js") == "module.exports = 2*3 * require('seven')"
+    assert not (user.path / "node_modules/extra").exists()
