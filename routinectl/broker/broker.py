@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from routinectl.broker import inside
 from routinectl.broker.registries import Survey
-from routinectl.broker.rules import LOOPBACK_NAMES, Target, listed_targets, target_of
+from routinectl.broker.rules import LOOPBACK_NAMES, Target, target_of
 from routinectl.broker.types import (
     Account,
     ConnectorRoute,
@@ -127,7 +127,7 @@ class Broker:
         ports = {}
         if plan.boxed:
             # Programs skip a proxy for loopback, and the box has a loopback of its own.
-            for target in (*map(target_of, settings.urls), *listed_targets(plan.network)):
+            for target in map(target_of, settings.urls):
                 if target and target.host in LOOPBACK_NAMES and target.port not in ports:
                     self._listen(target)
                     ports[target.port] = self._path(target)

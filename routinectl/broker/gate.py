@@ -23,9 +23,9 @@ class Gate:
 
     async def addresses(self, target: Target) -> list[str]:
         """The only addresses to connect to. A name that no rule covers is never looked up: DNS leaks too."""
-        if rules.is_named(self._network, target):
+        if rules.is_named(self._network, target.host):
             return await resolve(target)
-        if rules.is_covered(self._network, target):
+        if rules.is_covered(self._network, target.host):
             found = await resolve(target)
             public = [address for address in found if rules.is_public(address)]
             if public or not found:

@@ -27,7 +27,7 @@ def tokens_in(provider: Provider, usage: Json) -> Tokens:
     name, flavor = provider.PRICED_AS
     with suppress(*_UNREADABLE):
         found = extract_usage({provider.USAGE_KEY: usage}, provider_id=name, api_flavor=flavor)
-        return {kind: count for kind, count in vars(found.usage).items() if count}
+        return dict(vars(found.usage)) if any(vars(found.usage).values()) else {}
     return {}
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import NamedTuple
@@ -24,11 +24,7 @@ class Target(NamedTuple):
     port: int
 
     def __str__(self) -> str:
-        return f"{_bracketed(self.host)}:{self.port}"
-
-
-def _bracketed(host: str) -> str:
-    return f"[{host}]" if ":" in host else host
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
 def parse_target(authority: str, default_port: int = 0) -> Target:
@@ -47,27 +43,14 @@ def target_of(url: str) -> Target | None:
     return None
 
 
-def listed_targets(entries: Iterable[str], default_port: int = 0) -> list[Target]:
-    """The entries that are one host. With no `default_port`, only those that name their port."""
-    found = []
-    for entry in entries:
-        if entry not in ("trusted", "full"):
-            with suppress(ValueError):
-                found.append(parse_target(entry, default_port))
-    return found
-
-
-def is_named(network: Sequence[str], target: Target) -> bool:
+def is_named(network: Sequence[str], host: str) -> bool:
     """Listed by its own name, which lets it be at any address."""
-    return target in listed_targets(network, target.port)
+    return host in network and host not in ("trusted", "full")
 
 
-def is_covered(network: Sequence[str], target: Target) -> bool:
+def is_covered(network: Sequence[str], host: str) -> bool:
     """Under `full` or a wildcard, which reach public addresses only."""
-    domains = listed_targets((entry[2:] for entry in network if entry.startswith("*.")), target.port)
-    return "full" in network or any(
-        target.host.endswith(f".{domain.host}") and target.port == domain.port for domain in domains
-    )
+    return "full" in network or any(entry.startswith("*.") and host.endswith(entry[1:]) for entry in network)
 
 
 def trusts_registries(network: Sequence[str]) -> bool:
@@ -86,7 +69,7 @@ def is_public(text: str) -> bool:
 
 def line_allowing(network: Sequence[str], host: str) -> str:
     # `full` stands alone, so a private host needs a list in its place.
-    entries = ["trusted" if entry == "full" else entry for entry in network] + [_bracketed(host)]
+    entries = ["trusted" if entry == "full" else entry for entry in network] + [host]
     plain = re.compile(r"[a-z][\w-]*(\.[\w-]+)+|trusted|localhost")
     return f"network: [{', '.join(e if plain.fullmatch(e) else json.dumps(e) for e in entries)}]"
 

@@ -55,7 +55,8 @@ class Tally:
         for event in events:
             reading = self._provider.read(event)
             self._model = str(reading.model or self._model)
-            self._usage |= {key: value for key, value in reading.usage.items() if value}
+            # Later events may repeat an earlier count as null or 0.
+            self._usage = reading.usage | self._usage | {key: n for key, n in reading.usage.items() if n}
             self._characters += reading.characters
             self._is_final |= reading.is_final
             context = {"service_tier": reading.tier, "speed": reading.usage.get("speed")}
