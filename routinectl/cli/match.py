@@ -15,7 +15,7 @@ from routinectl.errors import RoutineError
 def match(event: str, payload: BinaryIO, as_json: bool) -> None:
     """Explain which routines an event would start, and why the others would not. Works offline.
 
-    EVENT is GitHub's name for it, such as pull_request. PAYLOAD is its webhook as a JSON file, or - for stdin.
+    EVENT is GitHub's name for it, such as pull_request. PAYLOAD is its webhook: a JSON file, or -.
     """
     from routinectl.checks import load_checked
     from routinectl.log import one_line

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
 
 from routinectl.config.types import EventTrigger, Routine
 from routinectl.context import Context, Delivery
@@ -12,10 +11,8 @@ from routinectl.ledger.branch import BRANCH
 from routinectl.model import EventRef, Request
 from routinectl.triggers.events import Event, dig, is_from_fork, read_event
 from routinectl.triggers.match import mismatch, paths_mismatch, sender_mismatch
-from routinectl.triggers.own import could_have_set, own_work
+from routinectl.triggers.own import own_work
 from routinectl.triggers.vocabulary import KINDS
-
-_CLOCK_SKEW = timedelta(seconds=5)
 
 
 def event_request(ctx: Context, routine: Routine, delivery: Delivery) -> Request | str:
@@ -24,18 +21,16 @@ def event_request(ctx: Context, routine: Routine, delivery: Delivery) -> Request
     triggers = [trigger for trigger in routine.events if event and trigger.kind == event.kind]
     if not event or not triggers:
         return f"the routine has no trigger for {delivery.name} events"
-    return judge(ctx, lookup_in(ctx), routine, triggers, event)
+    return judge(lookup_in(ctx), routine, triggers, event)
 
 
-def judge(
-    ctx: Context, lookup: Lookup, routine: Routine, triggers: Sequence[EventTrigger], event: Event
-) -> Request | str:
+def judge(lookup: Lookup, routine: Routine, triggers: Sequence[EventTrigger], event: Event) -> Request | str:
     """The one verdict on an event, whether it was delivered or found later."""
     if event.kind == "push" and event.ref.branch == BRANCH:
         return f"{BRANCH} holds the ledger"
     reasons = []
     for trigger in sorted(triggers, key=lambda trigger: trigger.approval):  # one that asks nobody wins
-        reason = mismatch(trigger, event) or _why_not(ctx, lookup, routine, trigger, event)
+        reason = mismatch(trigger, event) or _why_not(lookup, routine, trigger, event)
         if reason is None:
             return _request(lookup, routine, trigger, event)
         reasons.append(reason)
@@ -60,9 +55,7 @@ def lookup_in(ctx: Context) -> Lookup:
     return Lookup(ctx.github)
 
 
-def _why_not(
-    ctx: Context, lookup: Lookup, routine: Routine, trigger: EventTrigger, event: Event
-) -> str | None:
+def _why_not(lookup: Lookup, routine: Routine, trigger: EventTrigger, event: Event) -> str | None:
     refusal = sender_mismatch(
         trigger, event, lambda: lookup.can_write(event.sender), lambda: lookup.lands_merge(event.commit)
     )
@@ -71,26 +64,8 @@ def _why_not(
     pushed = lookup.message(event.commit) if event.action == "synchronize" else None
     if reason := own_work(routine.name, trigger, event, pushed or ""):
         return reason
-    if _set_by_a_run(ctx, routine, event):
-        return "the routine did this itself"
     changed = lookup.changed_files(event.ref, event.commit) if trigger.paths else None
     return None if changed is None else paths_mismatch(trigger, changed)
-
-
-def _set_by_a_run(ctx: Context, routine: Routine, event: Event) -> bool:
-    """A label or an assignee carries no mark. It counts as the routine's if a run could have set it then."""
-    access = ctx.config.github
-    if not (access.app if event.by_bot else access.token_secret):
-        return False
-    reach = could_have_set(routine.outputs, event)
-    if not reach:
-        return False
-    time = datetime.fromisoformat(event.time)
-    return any(
-        run.started - _CLOCK_SKEW <= time <= (run.ended or time) + _CLOCK_SKEW
-        for run in ctx.ledger.read().runs_of(routine.name)
-        if run.started and (reach == "any" or run.request.subject == event.subject)
-    )
 
 
 def _request(lookup: Lookup, routine: Routine, trigger: EventTrigger, event: Event) -> Request:

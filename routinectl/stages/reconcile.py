@@ -72,7 +72,7 @@ def _missed(
         if event.ref.is_fork and event.time and own_runs:
             # A writer who labels a fork's pull request vouches for the head of that moment, not a later one.
             event = replace(event, commit=own_runs[0]["head_sha"])
-        request = judge(ctx, recent.lookup, routine, triggers, event)
+        request = judge(recent.lookup, routine, triggers, event)
         if isinstance(request, Request):
             used |= {request.key, *request.aliases}
             yield sighting.at, request

@@ -118,12 +118,12 @@ def _either(form: str, values: Iterable[str | bool]) -> str:
 
 
 def _literal(value: str | bool) -> str:
-    """Empty for text that is better left to the gate: braces could end the expression."""
+    """Empty for text that is left to the gate: evaluators disagree on quotes, and braces end expressions."""
     if isinstance(value, bool):
         return str(value).lower()
-    if not value or not value.isascii() or not value.isprintable() or {"{", "}"} & set(value):
+    if not value or not value.isascii() or not value.isprintable() or set("'{}") & set(value):
         return ""
-    return "'" + value.replace("'", "''") + "'"
+    return f"'{value}'"
 
 
 def _any(terms: Sequence[str]) -> str:

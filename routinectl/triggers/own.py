@@ -1,12 +1,13 @@
-"""Telling routines' own writes from people's. With a personal token, both come from the same account."""
+"""Telling routines' own writes from people's. With a personal token, both come from the same account.
 
-from typing import Literal
+Labels and assignees carry no mark. They are set with the job's token, for which GitHub sends no event, or on
+a pull request that is marked.
+"""
 
-from routinectl.config.types import EventTrigger, Outputs
+from routinectl.config.types import EventTrigger
 from routinectl.marks import read_marker, read_trailer
 from routinectl.triggers.events import Event
 from routinectl.triggers.fire import workflow_file
-from routinectl.triggers.patterns import globs
 
 
 def own_work(routine: str, trigger: EventTrigger, event: Event, pushed: str = "") -> str | None:
@@ -25,14 +26,4 @@ def own_work(routine: str, trigger: EventTrigger, event: Event, pushed: str = ""
     other = in_body if event.action in ("opened", "created") else in_commit
     if other and isinstance(trigger.senders, str) and not event.on_default_branch:
         return f"this is another routine's work, and {event.sender} is not listed in `from`"
-    return None
-
-
-def could_have_set(outputs: Outputs, event: Event) -> Literal["subject", "any"] | None:
-    """Where a run with these outputs can cause such an event without leaving a mark."""
-    if event.action == "labeled" and outputs.label and globs(outputs.label.allow)(event.ref.label):
-        return outputs.label.target
-    changed = {"assigned": "assignees", "unassigned": "assignees", "closed": "state", "reopened": "state"}
-    if event.kind == "issues" and outputs.issue and changed.get(event.action) in outputs.issue.update:
-        return "any"
     return None

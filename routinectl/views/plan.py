@@ -112,8 +112,6 @@ def _slots(routine: Routine, start: datetime, until: datetime, room: int) -> lis
 def _most_for_routine(routine: Routine, slots: int, length: timedelta) -> float:
     caps, days = routine.caps, ceil(length / _DAY)
     runs = min(slots, caps.runs_per_day * days, caps.runs_per_hour * ceil(length / _HOUR))
-    if caps.min_gap:
-        runs = min(runs, ceil(length / caps.min_gap))
     return min(runs * routine.reservation, caps.usd_per_day * days)
 
 

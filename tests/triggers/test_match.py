@@ -1,0 +1,115 @@
+import json
+
+import pytest
+
+from routinectl.triggers.events import read_event
+from routinectl.triggers.match import mismatch
+from routinectl.triggers.vocabulary import KINDS
+
+PULL = {
+    "number": 12,
+    "title": "Urgent hotfix\udc80",
+    "body": "First line\nsecond line",
+    "user": {"login": "Writer"},
+    "labels": [{"name": "bug"}, {"name": "area/api"}],
+    "draft": False,
+    "base": {"ref": "main"},
+    "head": {"ref": "fix/crash", "sha": "a" * 40},
+}
+OPENED = {"action": "opened", "pull_request": PULL, "sender": PULL["user"]}
+
+
+@pytest.mark.parametrize(
+    ("where", "fits"),
+    [
+        ("base_branch: main", True),
+        ("base_branch: Main", False),
+        ("author: writer", True),
+        ("author: {is_not_one_of: [WRITER]}", False),
+        ("head_branch: {starts_with: fix/}", True),
+        ("head_branch: [fix, crash]", False),
+        ("title: {contains: hotfix}", True),
+        ("title: {matches_regex: hotfix}", False),
+        ("title: {matches_regex: '.*hotfix.*'}", True),
+        ("body: {matches_regex: 'First.*line'}", True),
+        ("labels: bug", True),
+        ("labels: {starts_with: area/}", True),
+        ("labels: {is_not_one_of: [wip]}", True),
+        ("labels: {is_not_one_of: [wip, bug]}", False),
+        ("is_draft: false, is_fork: false, is_merged: false", True),
+        ("is_draft: false, base_branch: develop", False),
+    ],
+)
+def test_filters(routine, where, fits):
+    (trigger,) = routine(f"{{pull_request: opened, where: {{{where}}}}}").events
+    assert (mismatch(trigger, read_event("pull_request", OPENED)) is None) == fits
+
+
+@pytest.mark.parametrize(
+    ("body", "fits"),
+    [
+        ("/fix", True),
+        (" /fix the test\n", True),
+        ("/fix.", True),
+        ("/fixture", False),
+        ("/fix-ci", False),
+        ("> /fix", False),
+    ],
+)
+def test_a_command_begins_the_comment(routine, body, fits):
+    event = read_event(
+        "issue_comment", {"action": "created", "issue": {"number": 1}, "comment": {"id": 1, "body": body}}
+    )
+    assert (mismatch(routine("comment: /fix").events[0], event) is None) == fits
+
+
+def test_every_example_payload_is_read(webhooks):
+    for kind in KINDS.values():
+        for payload in webhooks[kind.event]:
+            event = read_event(kind.event, payload)
+            assert event.facts.keys() == kind.fields.keys()
+            assert event.key and event.subject and event.sender and event.words in event.text
+
+
+def test_half_a_character_can_be_written_out():
+    assert b"Urgent hotfix?" in read_event("pull_request", OPENED).text.encode()
+
+
+def test_the_command_explains_each_routine(user):
+    user.write(
+        {
+            "routines.yaml": """
+                version: 1
+                defaults: {prompt: Do it.}
+                routines:
+                  review: {triggers: [{pull_request: opened, where: {paths: ["src/**"]}, approval: required}]}
+                  drafts: {triggers: [{pull_request: opened, where: {is_draft: true}}]}
+                  port: {triggers: [pull_request: merged]}
+                  listed: {triggers: [{pull_request: all, from: [somebody]}]}
+                  nightly: {triggers: [schedule: daily 03:07]}
+                  wrong: {triggers: [schedule: sometimes]}
+                """,
+            "event.json": json.dumps(OPENED),
+        }
+    )
+    assert [
+        tuple(row.values())
+        for row in user.routinectl("match", "pull_request", "event.json", "--json", check=0).json()
+    ] == [
+        (
+            "review",
+            True,
+            "pull request #12 opened, provided that Writer has write access and a changed file matches src/**"
+            "; it waits for approval",
+        ),
+        ("drafts", False, "is_draft is false, which fails equals true"),
+        ("port", False, "the action is opened, not closed"),
+        ("listed", False, "Writer is not listed in `from`"),
+        ("nightly", False, "it has no trigger for pull_request events"),
+        ("wrong", False, "it has errors; see `routinectl lint`"),
+    ]
+    assert (
+        "yes  nightly" in user.routinectl("match", "schedule", "-", input='{"schedule": "7 3 * * *"}').stdout
+    )
+    for text, said in [("{", "not JSON"), ("[]", "JSON object"), ('{"issue": 3}', "has no issue.number")]:
+        assert said in user.routinectl("match", "issues", "-", input=text, check=1).stderr
