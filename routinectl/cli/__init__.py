@@ -17,7 +17,7 @@ COMMANDS = {
     "plan": ("plan", "Show coming slots, and the most that they can cost."),
     "match": ("match", "Explain which routines an event would start."),
     "run": ("run", "Run a routine on this machine."),
-    "fire": ("fire", "Start a routine on GitHub Actions."),
+    "fire": ("fire", "Start a routine where it runs, as an API call would."),
     "runs": ("runs", "List recent runs."),
     "pause": ("control", "Stop one routine, or all, from starting."),
     "resume": ("control", "Let paused routines start again."),
@@ -26,6 +26,8 @@ COMMANDS = {
     "confirm": ("control", "Let a new or changed local routine start."),
     "tick": ("tick", "Start what is due or waiting, and raise alarms."),
     "doctor": ("doctor", "Check the ledger, and repair it."),
+    "serve": ("serve", "Tick on time, take fires over HTTP, and show a panel."),
+    "token": ("token", "Create, list and revoke tokens for fires over HTTP."),
     "job": ("job", ""),
 }
 

@@ -37,12 +37,12 @@ def fire(ctx: Context, github: GitHub, request: Request, wanted: Fire) -> Fired:
     return Fired(_send(github, request.routine, wanted, ctx.now() - _CLOCK_SKEW), None)
 
 
-def follow(ctx: Context, github: GitHub, request: Request, url: str, timeout: float) -> Run:
+def follow(ctx: Context, github: GitHub | None, request: Request, url: str, timeout: float) -> Run:
     """Wait until the run has ended."""
     said = ""
     for _ in _polls(timeout):
         # GitHub first: if it says that the workflow run is over, the ledger's later word is final.
-        workflow_run = github.get(f"actions/runs/{url.rpartition('/')[2]}") if url else {}
+        workflow_run = github.get(f"actions/runs/{url.rpartition('/')[2]}") if github and url else {}
         state = ctx.ledger.read()
         run = state.with_key(request.routine, request.key)
         moved_on = run is not None and run.holder is not None and run.holder.url != url

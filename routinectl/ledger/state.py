@@ -63,6 +63,11 @@ class State:
         digests = [digest(request.routine, key) for key in (request.key, *request.aliases)]
         self.keys[day] = " ".join([*self.keys.get(day, "").split(), *digests])
 
+    def give_back(self, request: Request) -> None:
+        """Let a key that started nothing be used again."""
+        wanted = digest(request.routine, request.key)
+        self.keys = {day: " ".join(digests.replace(wanted, "").split()) for day, digests in self.keys.items()}
+
     def last_finished(self, routine: str) -> Run | None:
         return self._latest(routine, self.of(routine).last_finished, lambda run: run.status in OUTCOMES)
 

@@ -13,7 +13,8 @@ _SUFFIXES = (".py", ".json", ".txt", ".jinja", ".yaml", ".md")
 
 
 def members() -> dict[str, bytes]:
-    files = sorted(file for file in PACKAGE.rglob("*") if file.suffix in _SUFFIXES)
+    served = PACKAGE / "web"  # no job runs it
+    files = sorted(f for f in PACKAGE.rglob("*") if f.suffix in _SUFFIXES and not f.is_relative_to(served))
     found = {
         f"routinectl/{file.relative_to(PACKAGE).as_posix()}": file.read_bytes().replace(b"\r\n", b"\n")
         for file in files

@@ -1,0 +1,118 @@
+"""Tick at each slot, at `tick.every`, and when routines.yaml changes."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from routinectl.config.types import Config, Routine
+from routinectl.context import Context
+from routinectl.control.reserve import hand_over
+from routinectl.control.site import now
+from routinectl.errors import RoutineError
+from routinectl.model import Run
+from routinectl.stages.tick import tick_actions, tick_local
+from routinectl.triggers.schedule import timer
+from routinectl.web.station import Host, Station
+
+# How often to look for a new config. Sleeps are no longer, so a clock that jumps is noticed too.
+_LOOK_EVERY = {"local": timedelta(seconds=1), "actions": timedelta(minutes=1)}
+_FIRST_RETRY, _LONGEST_RETRY = timedelta(seconds=5), timedelta(minutes=5)
+
+
+def next_tick(config: Config, host: Host, after: datetime) -> datetime:
+    slots = (
+        timer(routine.name, trigger).next(after)
+        for routine in _routines(config, host)
+        if routine.enabled
+        for trigger in routine.timers
+    )
+    return min([after + config.tick.every, *filter(None, slots)])
+
+
+def _routines(config: Config, host: Host) -> list[Routine]:
+    return [routine for routine in config.routines.values() if routine.host == host]
+
+
+@dataclass
+class Timer:
+    """Each host has its own, so that local routines start on time while GitHub is away."""
+
+    station: Station
+    host: Host
+    _version: object = None
+    _config: Config | None = None
+    _due: datetime | None = None
+    _retry: timedelta = _FIRST_RETRY
+    # A run may have been given a place and never started: by a server that was killed, or a wake that failed.
+    _stranded: bool = True
+
+    def run(self) -> None:
+        while True:
+            time.sleep(max(0.0, (self.step() - now()).total_seconds()))
+
+    def step(self) -> datetime:
+        """Tick if there is cause to. Returns when to call it again."""
+        began = now()
+        is_due = self._due is None or self._due <= began
+        try:
+            if (version := self.station.version(self.host)) != self._version or is_due:
+                self._version = version
+                self._pass(began, is_due)
+        except Exception as error:
+            self.station.report(f"The timer for `host: {self.host}` will try again", error)
+            self._try_again(began)
+        return min(self._due or began, now() + _LOOK_EVERY[self.host])
+
+    def _pass(self, began: datetime, is_due: bool) -> None:
+        with self.station.site() as site:
+            ctx = self.station.context(site, self.host)
+            if ctx.config == self._config and not is_due:
+                return
+            self._config = ctx.config
+            self._tick(replace(ctx, wake=self._watched(ctx.wake)))
+        # From when it began: a slot that passed meanwhile is due at once.
+        self._due = next_tick(ctx.config, self.host, began)
+        if self._stranded:
+            self._try_again(began)
+        else:
+            self._retry = _FIRST_RETRY
+
+    def _tick(self, ctx: Context) -> None:
+        if not _routines(ctx.config, self.host):
+            self._stranded = False
+            return  # a tick would ping, and so vouch for the other host's
+        if self._stranded:
+            self._start_stranded(ctx)
+        if self.host == "actions" and ctx.github:
+            tick_actions(ctx, ctx.github)
+        else:
+            tick_local(ctx)
+
+    def _start_stranded(self, ctx: Context) -> None:
+        """Starting a run twice is harmless: only one gate can claim it."""
+        runs = ctx.ledger.read().runs.values()
+        self._stranded = False
+        github = ctx.github if self.host == "actions" else None
+        for run in runs:
+            try:
+                was_sent = github and run.holder is None and hand_over(github, self.station.store, run)
+                if not was_sent and run.status == "waiting" and run.holds_place:
+                    ctx.wake(run)
+            except RoutineError as error:
+                self._stranded = True
+                ctx.log.warning(f"Run {run.id} could not be started, and will be tried again: {error}")
+
+    def _watched(self, wake: Callable[[Run], None]) -> Callable[[Run], None]:
+        def watched(run: Run) -> None:
+            was_stranded, self._stranded = self._stranded, True
+            wake(run)
+            self._stranded = was_stranded
+
+        return watched
+
+    def _try_again(self, began: datetime) -> None:
+        self._due = now() + self._retry
+        if self._config:
+            self._due = min(self._due, next_tick(self._config, self.host, began))
+        self._retry = min(2 * self._retry, _LONGEST_RETRY)
