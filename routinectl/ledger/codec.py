@@ -61,6 +61,16 @@ def encode_history(runs: Iterable[Run]) -> bytes:
     return "".join(json.dumps(_converter.unstructure(run)) + "\n" for run in runs).encode()
 
 
+def as_written(value: str) -> bytes:
+    """How a text field appears in a line of history."""
+    return json.dumps(value).encode()
+
+
+def id_in(line: bytes) -> bytes:
+    """Without decoding the line: the id is its first field."""
+    return line[: line.find(b'",')].removeprefix(b'{"id": "')
+
+
 def decode_run(line: bytes) -> Run:
     try:
         return _converter.structure(json.loads(line), Run)

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import datetime
 from secrets import token_hex
 from typing import TypeVar
@@ -80,18 +80,26 @@ class Ledger:
     def find(self, run_id: str) -> Run | None:
         return next(self.history(run_id), None)
 
-    def history(self, mentioning: str = "") -> Iterator[Run]:
-        """Every run, newest first. `mentioning` is a routine's name or a run's id."""
+    def history(
+        self, mentioning: str = "", *, since: datetime | None = None, one_of: Collection[str] = ()
+    ) -> Iterator[Run]:
+        """Every run, newest first. `mentioning` is a routine's name or a run's id.
+
+        The rest only spare work, and may let other runs through: files written before `since` are not
+        fetched, and a line is decoded only if it holds `one_of` these values.
+        """
         tip, state = self._load()
         runs = [run for run in reversed(state.runs.values()) if mentioning in ("", run.id, run.routine)]
         yield from runs
-        shown = {run.id for run in runs}  # a run that was amended is in history twice
-        for line in self._history_lines(tip):
-            if mentioning.encode() in line:
-                run = codec.decode_run(line)
-                if mentioning in ("", run.id, run.routine) and run.id not in shown:
-                    shown.add(run.id)
-                    yield run
+        shown = {run.id.encode() for run in runs}  # a run that was amended is in history twice
+        name, values = codec.as_written(mentioning) if mentioning else b"", [*map(codec.as_written, one_of)]
+        for line in self._history_lines(tip, since):
+            if name in line and (run_id := codec.id_in(line)) not in shown:
+                shown.add(run_id)
+                if not values or any(value in line for value in values):
+                    run = codec.decode_run(line)
+                    if mentioning in ("", run.id, run.routine):
+                        yield run
 
     def repair(self) -> str | None:
         """Put back the newest sound ledger.json. Returns its commit, or None if nothing was wrong."""
@@ -139,16 +147,21 @@ class Ledger:
         state.writes = [*state.writes, write][-_WRITES_KEPT:]
         files = {_memory_file(routine): archive for routine, archive in memory.items()}
         if old := state.take_old_runs(now):
-            files[f"history/{now:%Y/%m-%d-%H%M%S}-{write}.jsonl"] = codec.encode_history(old)
+            files[f"{_history_file(now)}-{write}.jsonl"] = codec.encode_history(old)
         return {**files, FILE: codec.encode(state)}
 
-    def _history_lines(self, tip: str | None) -> Iterator[bytes]:
+    def _history_lines(self, tip: str | None, since: datetime | None) -> Iterator[bytes]:
         files = self._branch.files(tip, "history") if tip else {}
-        blobs = [files[path] for path in sorted(files, reverse=True)]
+        oldest = _history_file(since) if since else ""
+        blobs = [files[path] for path in sorted(files, reverse=True) if path >= oldest]
         # Most questions are answered by the last few days.
         for batch in filter(None, (blobs[:7], blobs[7:])):
             for content in self._branch.read_blobs(batch):
                 yield from reversed(content.splitlines())
+
+
+def _history_file(written: datetime) -> str:
+    return f"history/{written:%Y/%m-%d-%H%M%S}"
 
 
 def _memory_file(routine: str) -> str:

@@ -1,0 +1,97 @@
+"""Gathers what `why` needs. Events that were filtered or lost are not in the ledger, so GitHub is asked."""
+
+import re
+from datetime import datetime
+from itertools import islice, takewhile
+from typing import Any
+
+from routinectl.config.types import EventTrigger, Routine
+from routinectl.context import Context
+from routinectl.control.survey import Reader
+from routinectl.errors import ConfigError, GitHubError
+from routinectl.ledger.state import State
+from routinectl.views.history import Filter
+from routinectl.views.scene import Scene
+from routinectl.views.why import Explanation, Ignored, Unrecorded, explain_routine, explain_run
+
+_RUN_ID = re.compile(r"\d{6}-[0-9a-f]{8}")
+_MOST = 5  # of each kind of thing that was not recorded
+
+
+def explain(reader: Reader, name_or_run: str) -> Explanation:
+    survey = reader.survey
+    scenes = {scene.place: scene for scene in survey.scenes}
+    if name_or_run not in survey.names:
+        if not _RUN_ID.fullmatch(name_or_run):
+            raise unknown_routine(reader, name_or_run)
+        entry = reader.find(name_or_run)
+        return explain_run(scenes[entry.ledger], entry.run)
+    home = survey.home(name_or_run)
+    routine, unrecorded = home.routines.get(name_or_run), Unrecorded()
+    if routine and routine.enabled and routine.host == home.host == "actions":
+        assert isinstance(reader.deployed, Context)
+        unrecorded = _unrecorded(reader.deployed, home, routine)
+    entries = (entry for entry in reader.history(Filter(name_or_run)) if entry.ledger in scenes)
+    latest = next(((scenes[entry.ledger], entry.run) for entry in entries), None)
+    return explain_routine(survey, name_or_run, latest, unrecorded)
+
+
+def unknown_routine(reader: Reader, name: str) -> ConfigError:
+    from difflib import get_close_matches
+
+    survey = reader.survey
+    close = get_close_matches(name, survey.names, n=1)
+    errors = [scene.config_error for scene in survey.scenes if scene.config_error]
+    hint = f"Did you mean {close[0]}?" if close else next(iter(errors), "`routinectl status` lists them.")
+    return ConfigError(f"There is no routine named {name!r}.", hint)
+
+
+def _unrecorded(ctx: Context, scene: Scene, routine: Routine) -> Unrecorded:
+    from routinectl.github.recent import Recent
+    from routinectl.ledger.slots import event_id
+    from routinectl.stages.intake import judge, lookup_in
+    from routinectl.stages.reconcile import missed
+    from routinectl.stages.sightings import Search, Sighting
+    from routinectl.stages.tick import LOOK_BACK
+    from routinectl.triggers.fire import workflow_file
+
+    state, recent = scene.state, Recent(lookup_in(ctx), scene.now - LOOK_BACK)
+    seen = state.of(routine.name).seen
+
+    def known(key: str) -> bool:
+        return state.knows(routine.name, key)
+
+    def of_kind(kind: str) -> list[EventTrigger]:
+        return [trigger for trigger in routine.events if trigger.kind == kind]
+
+    try:
+        sightings: list[Sighting] = []
+        for kind in dict.fromkeys(trigger.kind for trigger in routine.events):
+            found = Search(recent, of_kind(kind), known).sightings()
+            sightings += (each for each in found if not known(each.event.key))
+        ignored = [
+            Ignored(each.at, each.event.words, verdict)
+            for each in sorted(sightings, key=lambda each: each.at, reverse=True)[:_MOST]
+            if isinstance(
+                verdict := judge(ctx, recent.lookup, routine, of_kind(each.event.kind), each.event), str
+            )
+        ]
+        since = {t: max(seen[event_id(t)], recent.since) for t in routine.events if event_id(t) in seen}
+        undelivered = missed(ctx, {routine.name: since}, state.knows)[::-1][:_MOST]
+        workflow_runs = _since_the_last_run(state, routine, recent.runs(workflow_file(routine.name)))
+    except GitHubError as error:
+        return Unrecorded(error=error.message)
+    return Unrecorded(ignored, undelivered, workflow_runs)
+
+
+def _since_the_last_run(state: State, routine: Routine, workflow_runs: list[Any]) -> list[Any]:
+    holders = {run.holder.id for run in state.runs_of(routine.name) if run.holder}
+    last = state.last_finished(routine.name)
+
+    def is_newer(each: Any) -> bool:
+        is_late = not last or datetime.fromisoformat(each["created_at"]) >= last.created.replace(
+            microsecond=0
+        )
+        return is_late and str(each["id"]) not in holders
+
+    return list(islice(takewhile(is_newer, workflow_runs), _MOST))

@@ -1,0 +1,121 @@
+"""Pick a run's work up again: its result folder, read as a stranger's, and a branch for its change."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from routinectl.context import Context
+from routinectl.control.site import Site
+from routinectl.engines.types import parse
+from routinectl.errors import RoutineError
+from routinectl.git import Git
+from routinectl.github import artifacts
+from routinectl.log import one_line, printable
+from routinectl.model import BUNDLE_REF, Run, digest
+from routinectl.result import TRANSCRIPT, Change, Result, read_result
+from routinectl.stages.local import Store
+
+LONGEST_DIFF = 1_000_000  # bytes
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+_FILE_NAME = re.compile(r"\w[\w.-]{0,200}", re.ASCII)
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One line of a transcript. `kind` is prompt, message, tool, output, denied, notice, error or broken."""
+
+    kind: str
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Kept:
+    """What a run left behind. Its text can't command a terminal; a page must still escape it."""
+
+    folder: Path
+    result: Result
+
+    @property
+    def transcript(self) -> Iterator[Step]:
+        """Empty when none was kept."""
+        if not _is_plain_file(path := self.folder / TRANSCRIPT):
+            return
+        with path.open(encoding="utf-8", errors="replace") as lines:
+            for entry in filter(None, map(parse, lines)):
+                kind, name, text = (str(entry.get(key, "")) for key in ("kind", "name", "text"))
+                yield Step(one_line(kind, 20), one_line(name, 80), printable(text))
+
+    def change_to(self, repository: str) -> Change | None:
+        return next((change for change in self.result.changes if change.repository == repository), None)
+
+    def diff(self, ctx: Context) -> str:
+        """Of the routine's own repository, cut at LONGEST_DIFF."""
+        from routinectl.outputs.patch import read_patch
+
+        if not (change := self.change_to("")):
+            return ""
+        with TemporaryDirectory(prefix="routinectl-") as scratch:
+            patch = read_patch(ctx, "", None, change.base, self.folder / change.bundle, Path(scratch))
+            diff = patch.git.raw("diff-tree", "-p", "-M", patch.base, patch.tree)
+        cut = "\n(The rest is cut.)" if len(diff) > LONGEST_DIFF else ""
+        return printable(diff[:LONGEST_DIFF].decode(errors="replace")) + cut
+
+
+def read_kept(site: Site, run: Run) -> Kept | None:
+    """From this machine, or else from the run's artifact, which then stays until `site` is closed.
+
+    None: the run left nothing, or that has expired.
+    """
+    if not _FILE_NAME.fullmatch(run.id) or not run.holder:
+        return None
+    if run.holder.url:
+        name = f"result-{run.id}-{run.holder.attempt}"
+        folder = site.scratch / digest(run.holder.id, name)
+        if not folder.exists():
+            with TemporaryDirectory(dir=site.scratch) as draft:
+                if artifacts.download(site.github, run.holder.id, name, Path(draft, "result")):
+                    with suppress(OSError):  # it was empty, or another thread was first
+                        Path(draft, "result").rename(folder)
+    else:
+        folder = Store(site.private).result(run.id)
+    result = read_result(folder)
+    if result is None:
+        return None
+    if result.run != run.id:
+        raise RoutineError(f"The result belongs to another run ({one_line(result.run, 40)}).")
+    for change in result.changes:
+        is_file = _FILE_NAME.fullmatch(change.bundle) and _is_plain_file(folder / change.bundle)
+        if not (is_file and _COMMIT.fullmatch(change.base)):
+            raise RoutineError(f"The result of run {run.id} names a change that it does not hold.")
+    return Kept(folder, result)
+
+
+def branch_for(site: Site, run: Run, kept: Kept | None) -> str | None:
+    """A branch in this clone with the run's work, if it has any. No branch that exists is moved."""
+    is_shared = site.has_github and bool(run.holder and run.holder.url)
+    git = site.git.with_config({"fetch.fsckObjects": "true", **(site.github.git_config if is_shared else {})})
+    remote = site.origin[1] if site.has_github else None
+    if run.branch and git.maybe("check-ref-format", ref := f"refs/heads/{run.branch}") is not None:
+        if _has(git, ref) or (remote and git.maybe(*_FETCH, remote, f"{ref}:{ref}") is not None):
+            return run.branch
+    if not kept or not (change := kept.change_to("")):
+        return None
+    branch = f"recovered/{run.routine}-{run.id}"
+    if not _has(git, ref := f"refs/heads/{branch}"):
+        if remote and not _has(git, change.base):
+            git(*_FETCH, remote, change.base)
+        git(*_FETCH, kept.folder / change.bundle, f"{BUNDLE_REF}:{ref}")
+    return branch
+
+
+def _has(git: Git, commit: str) -> bool:
+    return git.maybe("cat-file", "-t", commit) == "commit"
+
+
+def _is_plain_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()

@@ -1,0 +1,153 @@
+"""Reads what the views are made from. It writes nothing, and its requests do not grow with the routines."""
+
+import heapq
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from itertools import takewhile
+from typing import Any
+
+from routinectl.config.files import CONFIG_FILE
+from routinectl.config.types import Config
+from routinectl.context import Context
+from routinectl.control.site import SWITCH, Site, is_on, now
+from routinectl.errors import ConfigError, GitHubError, RoutineError
+from routinectl.github.workflows import workflow_states
+from routinectl.ledger.state import State
+from routinectl.ledger.store import Ledger
+from routinectl.model import Run
+from routinectl.stages.confirmation import pending_reason
+from routinectl.views.history import Entry, Filter
+from routinectl.views.scene import Place, Scene, Survey
+
+
+@dataclass
+class Reader:
+    """One look at the world: make a new one for each command or page.
+
+    In a clone with a remote it reads both ledgers. With `only_local` or `site.repo`, it reads one.
+    """
+
+    site: Site
+    only_local: bool
+    # What could not be read. While one ledger can be, the other's fault lands here rather than being raised.
+    unread: list[str] = field(default_factory=list)
+
+    @cached_property
+    def ledgers(self) -> dict[Place, Ledger]:
+        found: dict[Place, Ledger] = {}
+        has_local = not self.site.repo and (self.site.private / "ledger.git").exists()
+        if has_local:
+            found["local"] = self.site.ledger(local=True)
+        if not self.only_local:
+            try:
+                found["shared"] = self.site.ledger(local=False)
+            except RoutineError as error:
+                self._do_without("shared", error, has_other=has_local)
+        return found
+
+    @cached_property
+    def deployed(self) -> Context | ConfigError:
+        """The default branch."""
+        try:
+            return self.site.shared()
+        except ConfigError as error:
+            return error
+
+    @cached_property
+    def survey(self) -> Survey:
+        shared = None
+        if "shared" in self.ledgers:
+            try:
+                shared = self._shared()
+            except RoutineError as error:
+                self._do_without("shared", error, has_other="local" in self.ledgers)
+        local = None if self.site.repo else self._local(shared)
+        return Survey(shared, local, tuple(self.unread))
+
+    def history(self, wanted: Filter) -> Iterator[Entry]:
+        """Newest first. It reads only as far as it is asked to."""
+        each = [self._entries(place, wanted) for place in self.ledgers]
+        return heapq.merge(*each, key=lambda entry: entry.run.created, reverse=True)
+
+    def find(self, run_id: str) -> Entry:
+        for place, ledger in self.ledgers.items():
+            if run_id and (run := ledger.find(run_id)) and run.id == run_id:
+                return Entry(run, place)
+        hint = "\n".join(self.unread) or "`routinectl runs` lists them."
+        raise RoutineError(f"No run has the id {run_id!r}.", hint)
+
+    def pulls(self, since: datetime) -> list[Any] | None:
+        """Those opened since then. None: GitHub can't be asked."""
+        if "shared" not in self.ledgers:
+            return None
+        newest = self.site.github.pages("pulls", state="all", sort="created", direction="desc")
+        since = since.replace(microsecond=0)
+        try:
+            return list(takewhile(lambda pull: datetime.fromisoformat(pull["created_at"]) >= since, newest))
+        except GitHubError as error:
+            self.unread.append(f"Pull requests were not counted. {error.message}")
+            return None
+
+    def _entries(self, place: Place, wanted: Filter) -> Iterator[Entry]:
+        one_of = wanted.statuses or (wanted.subject and (wanted.subject,)) or wanted.sources
+        runs: Iterator[Run] = self.ledgers[place].history(wanted.routine, since=wanted.since, one_of=one_of)
+        try:
+            yield from (Entry(run, place) for run in runs if wanted.passes(run))
+        except RoutineError as error:
+            self._do_without(place, error, has_other=len(self.ledgers) > 1)
+
+    def _shared(self) -> Scene:
+        with ThreadPoolExecutor() as pool:
+            state, workflows = pool.submit(self.ledgers["shared"].read), pool.submit(self._workflows)
+            ctx = self.deployed
+        if isinstance(ctx, ConfigError):
+            said = f"{ctx.message} {ctx.hint}"
+            error = said if ctx.hint else f"On the default branch, {CONFIG_FILE} has errors.\n{ctx.message}"
+            return Scene("shared", state.result(), None, now(), error)
+        return Scene("shared", state.result(), ctx.config, now(), "", workflows.result(), ctx.switched_off)
+
+    def _workflows(self) -> dict[str, str] | None:
+        try:
+            return workflow_states(self.site.github)
+        except GitHubError as error:
+            self.unread.append(f"Whether the workflows are enabled is unknown. {error.message}")
+            return None
+
+    def _local(self, shared: Scene | None) -> Scene:
+        state = State()
+        try:
+            state = self.ledgers["local"].read() if "local" in self.ledgers else state
+        except RoutineError as error:
+            self._do_without("local", error, has_other=shared is not None)
+        try:
+            config = self._working_config(shared)
+        except ConfigError as error:
+            return Scene("local", state, None, now(), str(error))
+        unconfirmed = set(config.routines)
+        for name, routine in config.routines.items():
+            with suppress(ConfigError):  # a prompt that is gone is not the one that was confirmed
+                if not pending_reason(self.site.root, state, routine):
+                    unconfirmed.remove(name)
+        switched_off = is_on(self.site.environ.get(SWITCH, ""))
+        return Scene("local", state, config, now(), "", None, switched_off, frozenset(unconfirmed))
+
+    def _working_config(self, shared: Scene | None) -> Config:
+        from routinectl.checks import load_checked
+
+        # Most working trees hold the default branch's file, and checking it is the slowest step.
+        if shared and isinstance(ctx := self.deployed, Context):
+            own = self.site.root / CONFIG_FILE
+            is_same = own.is_file() and own.read_bytes() == (ctx.root / CONFIG_FILE).read_bytes()
+            if is_same and not any(routine.connectors for routine in ctx.config.routines.values()):
+                return ctx.config
+        return load_checked(self.site.root)
+
+    def _do_without(self, place: Place, error: RoutineError, *, has_other: bool) -> None:
+        if not has_other:
+            raise error
+        said = f"The {place} ledger is left out. {error.message} {error.hint}".strip()
+        self.unread += [said] * (said not in self.unread)

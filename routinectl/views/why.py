@@ -1,0 +1,126 @@
+"""Why a routine is doing what it does, or nothing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from routinectl.model import Request, Run
+from routinectl.views import words
+from routinectl.views.causes import Cause, causes
+from routinectl.views.scene import Scene, Survey
+from routinectl.views.status import UNMERGED, Row, attention, row
+
+_MOST_OPEN_RUNS = 5
+_IN_THE_STATE = ("errored", "paused")  # kinds of alarm
+
+
+@dataclass(frozen=True)
+class Ignored:
+    at: datetime
+    event: str  # in words
+    reason: str
+
+
+@dataclass(frozen=True)
+class Unrecorded:
+    """What GitHub shows lately that the ledger does not. Newest first."""
+
+    ignored: Sequence[Ignored] = ()
+    undelivered: Sequence[Request] = ()
+    workflow_runs: Sequence[Mapping[str, Any]] = ()  # those that no run in the ledger belongs to
+    error: str = ""  # why GitHub could not be asked
+
+
+@dataclass(frozen=True)
+class Explanation:
+    routine: str
+    headline: str
+    causes: tuple[Cause, ...]
+    run: Run | None  # the one asked about, or the routine's latest
+
+
+def explain_run(scene: Scene, run: Run) -> Explanation:
+    headline = f"Run {run.id} of {run.routine}: {run.status.replace('_', ' ')}"
+    return Explanation(run.routine, headline, tuple(causes(scene, run)), run)
+
+
+def explain_routine(
+    survey: Survey, name: str, latest: tuple[Scene, Run] | None, unrecorded: Unrecorded
+) -> Explanation:
+    """`latest` is its newest run in either ledger."""
+    scene = survey.home(name)
+    raised = [alarm for alarm in attention(survey) if alarm.routine in ("", name)]
+    line = row(survey, name, raised)
+    found = list(_of_state(scene, line))
+    found += (
+        Cause("never_delivered" if alarm.kind == "overdue" else alarm.kind, alarm.message, alarm.fix)
+        for alarm in raised
+        if alarm.kind not in _IN_THE_STATE
+    )
+    found += _of_events(scene, name, unrecorded)
+    shown = {run.id: (scene, run) for run in line.open_runs[:_MOST_OPEN_RUNS]}
+    if latest:
+        shown[latest[1].id] = latest
+    for where, run in shown.values():
+        first, *rest = causes(where, run)
+        when, status = words.relative(run.created, scene.now), run.status.replace("_", " ")
+        here = " here" if where.place == "local" and survey.shared else ""
+        found += [replace(first, message=f"Run {run.id} ({when}{here}): {status}. {first.message}"), *rest]
+    if line.state == "active":
+        found += _what_starts_it(scene, line, has_run=bool(latest))
+    return Explanation(name, f"{name}: {line.state}", tuple(found), latest[1] if latest else None)
+
+
+def _of_state(scene: Scene, line: Row) -> Iterator[Cause]:
+    name, local = line.name, " --local" if scene.place == "local" else ""
+    if line.state == "errored":
+        yield Cause("errored", f"It has errors, so it can't run.\n{line.reason}", "Run `routinectl lint`.")
+    elif line.state == "paused":
+        fix = f"`routinectl resume{'' if scene.state.pause else f' {name}'}{local}` lifts the pause."
+        if scene.switched_off:
+            fix = "Remove the variable ROUTINES_PAUSED."
+        yield Cause("paused", f"It is paused: {line.reason}.", fix)
+    elif line.reason == UNMERGED:
+        fix = f"Run `routinectl compile`, commit and merge. Until then, `routinectl run {name}` tries it."
+        yield Cause("unmerged", f"It is only in the working tree, and pending {UNMERGED}.", fix)
+    elif line.state == "pending" and name in scene.unconfirmed:
+        fix = f"Read it, then run `routinectl confirm {name}`."
+        yield Cause("unconfirmed", "It is new or changed, so this machine won't start it unattended.", fix)
+    elif line.state in ("off", "ran"):
+        yield Cause(line.state, words.as_sentence(line.reason), "To run it again, change routines.yaml.")
+
+
+def _of_events(scene: Scene, name: str, unrecorded: Unrecorded) -> Iterator[Cause]:
+    if unrecorded.error:
+        yield Cause("unknown", f"Its recent events are unknown. {unrecorded.error}")
+    for each in unrecorded.ignored:
+        when = words.relative(each.at, scene.now)
+        message = f"Ignored {each.event} ({when}): {each.reason}."
+        yield Cause("filtered", message, "If it should have run, change the trigger in routines.yaml.")
+    for request in unrecorded.undelivered:
+        message = f"GitHub never delivered {request.trigger} to a gate that could record it."
+        yield Cause("never_delivered", message, "The next tick looks for it: `routinectl tick` does so now.")
+    for run in unrecorded.workflow_runs:
+        what = f"The workflow run of {words.relative(datetime.fromisoformat(run['created_at']), scene.now)}"
+        if run["status"] != "completed":
+            yield Cause("queued", f"{what} has not passed its gate yet.", f"Follow it at {run['html_url']}")
+        elif run["conclusion"] == "action_required":
+            yield Cause("held", f"{what} is held by GitHub.", f"Approve it at {run['html_url']}")
+        elif run["conclusion"] not in ("success", "skipped"):
+            message = f"{what} ended ({run['conclusion']}) before {name} had a run in the ledger."
+            yield Cause("gate_failed", message, f"Its log has the cause: {run['html_url']}")
+
+
+def _what_starts_it(scene: Scene, line: Row, *, has_run: bool) -> Iterator[Cause]:
+    start = "fire {} --manual" if scene.place == "shared" and line.host == "actions" else "run {}"
+    fix = f"To start it now: `routinectl {start.format(line.name)}`."
+    never = "" if has_run else "It has never run. "
+    if line.next_run:
+        message = f"It is not due until {words.moment(line.next_run, scene.now, scene.timezone)}."
+        yield Cause("not_due", never + message, fix)
+    elif line.reason:
+        yield Cause("idle", never + words.as_sentence(line.reason), fix)
+    elif not line.open_runs:
+        waits = f"It waits for: {'; '.join(line.triggers)}." if line.triggers else "It has no triggers."
+        yield Cause("idle", never + waits, fix)
