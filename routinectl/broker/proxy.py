@@ -3,8 +3,9 @@
 import asyncio
 import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from hmac import compare_digest
 from http import HTTPStatus
 
@@ -37,23 +38,30 @@ class Proxy:
     def __init__(self, gate: Gate, upstream: Upstream, key: str | None) -> None:
         self._gate = gate
         self._upstream = upstream
+        self._tasks: set[asyncio.Task[None]] = set()
         self._login = key and b"Basic " + b64encode(f"{PROXY_USER}:{key}".encode())
 
-    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with closing(writer), suppress(*_BROKEN, asyncio.CancelledError):
-            await self._answer((reader, writer))
+    def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._start(self._answer, (reader, writer))
 
-    async def forward(
-        self, target: Target, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
-    ) -> None:
+    def forward(self, target: Target, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Serve a loopback port of the box that stands for one of this machine's."""
-        with closing(writer), suppress(*_BROKEN, asyncio.CancelledError):
-            try:
-                server = await open_first(await self._gate.addresses(target), target.port)
-            except Denied as denied:
-                await _deny((reader, writer), denied)
-            else:
-                await _join((reader, writer), server)
+        self._start(partial(self._forward, target), (reader, writer))
+
+    def _start(self, work: Callable[[Stream], Awaitable[None]], client: Stream) -> None:
+        async def run() -> None:
+            with closing(client[1]), suppress(*_BROKEN):
+                await work(client)
+
+        # Once a client has finished sending, nothing else keeps its task from being collected.
+        self._tasks.add(task := asyncio.create_task(run()))
+        task.add_done_callback(self._tasks.discard)
+
+    async def _forward(self, target: Target, client: Stream) -> None:
+        try:
+            await _join(client, await open_first(await self._gate.addresses(target), target.port))
+        except Denied as denied:
+            await _deny(client, denied)
 
     async def _answer(self, client: Stream) -> None:
         parser = h11.Connection(h11.SERVER, max_incomplete_event_size=CHUNK)

@@ -7,12 +7,18 @@ from routinectl.broker.registries.common import Answer, Manager, Program, urls_i
 
 
 def _ask_npm(npm: Program) -> Answer:
-    settings = json.loads(npm("config", "list", "--json"))
-    chosen = {
-        key: str(value) for key, value in settings.items() if re.fullmatch(r"(@[^:\s]+:)?registry", key)
-    }
+    # Its JSON leaves out a registry whose address holds a password.
+    return _chosen(dict(re.findall(r'^(\S+) = "(.*)"', npm("config", "list", "--long"), re.MULTILINE)))
+
+
+def _ask_pnpm(pnpm: Program) -> Answer:
+    return _chosen(json.loads(pnpm("config", "list", "--json")))
+
+
+def _chosen(settings: dict[str, object]) -> Answer:
+    keys = filter(re.compile(r"(@[^:\s]+:)?registry").fullmatch, settings)
     # A file, because shells drop variables with a scope's "@" in their name.
-    text = "".join(f"{key}={value}\n" for key, value in chosen.items())
+    text = "".join(f"{key}={settings[key]}\n" for key in keys)
     return Answer(urls_in(text), home_files={".npmrc": text})
 
 
@@ -39,7 +45,7 @@ PNPM = Manager(
     "npm",
     r"(?i:pnpm_config_registry)",
     ("$XDG_CONFIG_HOME/pnpm/rc", "$XDG_CONFIG_HOME/pnpm/config.yaml", "$XDG_CONFIG_HOME/pnpm/auth.ini"),
-    _ask_npm,
+    _ask_pnpm,
 )
 YARN = Manager(
     ("yarn",),
