@@ -183,11 +183,7 @@ def _workflow_run(payload: Payload, base: Event) -> Event:
     run = payload["workflow_run"]
     branch, commit = _text(run, "head_branch"), _text(run, "head_sha")
     is_fork = dig(run, "head_repository.full_name") != dig(run, "repository.full_name")
-    # The list also names other repositories' pull requests from this branch.
-    pulls = run.get("pull_requests") if _text(run, "event").startswith("pull_request") and not is_fork else ()
-    number = next(
-        (p["number"] for p in pulls or () if dig(p, "base.repo.id") == dig(run, "repository.id")), None
-    )
+    number = None if is_fork else _pull_request_of(run)
     owner = _text(run, "head_repository.full_name").partition("/")[0] + ":" if is_fork else ""
     workflow = _text(payload, "workflow.name") or _text(run, "name")
     # Who lets a stranger's run go ahead does not vouch for it.
@@ -221,6 +217,15 @@ def _workflow_run(payload: Payload, base: Event) -> Event:
         cause=_text(run, "event"),
         **_sender(actor or run.get("actor") or dig(payload, "sender")),
     )
+
+
+def _pull_request_of(run: Payload) -> Any:
+    """The run's list also names pull requests from its branch to other repositories."""
+    pulls = run.get("pull_requests")
+    if not isinstance(pulls, list) or not _text(run, "event").startswith("pull_request"):
+        return None
+    here = dig(run, "repository.id")
+    return next((dig(pull, "number") for pull in pulls if dig(pull, "base.repo.id") == here), None)
 
 
 def _push(payload: Payload, base: Event) -> Event:

@@ -1,7 +1,10 @@
 import json
+import random
+from contextlib import suppress
 
 import pytest
 
+from routinectl.errors import RoutineError
 from routinectl.triggers.events import read_event
 from routinectl.triggers.match import mismatch
 from routinectl.triggers.vocabulary import KINDS
@@ -69,6 +72,40 @@ def test_every_example_payload_is_read(webhooks):
             event = read_event(kind.event, payload)
             assert event.facts.keys() == kind.fields.keys()
             assert event.key and event.subject and event.sender and event.words in event.text
+
+
+def test_a_damaged_payload_is_read_or_refused(webhooks):
+    def damage(value):
+        if rng.random() < 0.1:
+            return rng.choice([None, 3, "text", [3], {}, True])
+        return {key: damage(part) for key, part in value.items()} if isinstance(value, dict) else value
+
+    rng, read = random.Random(0), 0
+    for kind in KINDS.values():
+        for payload in rng.choices(webhooks[kind.event], k=150):
+            with suppress(RoutineError):
+                event = read_event(kind.event, {key: damage(part) for key, part in payload.items()})
+                read += bool(event.text and event.text_digest)
+    assert 600 < read < 900
+
+
+def test_a_workflow_run_is_about_its_pull_request_or_its_branch():
+    here, elsewhere = {"id": 1, "full_name": "acme/widgets"}, {"id": 2, "full_name": "stranger/widgets"}
+    pulls = [{"number": 5, "base": {"repo": elsewhere}}, {"number": 7, "base": {"repo": here}}]
+    run = {
+        "id": 9,
+        "head_branch": "main",
+        "repository": here,
+        "head_repository": here,
+        "pull_requests": pulls,
+    }
+    runs = [
+        {"event": "pull_request"},
+        {"event": "push"},
+        {"event": "pull_request", "head_repository": elsewhere},
+    ]
+    subjects = [read_event("workflow_run", {"workflow_run": run | each}).subject for each in runs]
+    assert subjects == ["pr/7", "branch/main", "branch/stranger:main"]
 
 
 def test_half_a_character_can_be_written_out():

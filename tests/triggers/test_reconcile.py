@@ -4,6 +4,7 @@ import pytest
 
 from routinectl.stages.reconcile import missed
 from routinectl.triggers.github_on import events_on
+from routinectl.triggers.rewind import history
 from tests.rig.github import ACTIONS_BOT
 
 
@@ -112,6 +113,22 @@ def test_labels_are_as_they_were(scene):
     repo.label(late, "bug")
     repo.unlabel(early, "bug")
     assert words(tick(scene)) == ["issue #2 opened"]
+
+
+def test_titles_and_draft_state_are_rewound():
+    time, user = "2027-01-02T10:00:00Z", {"login": "writer"}
+    pull = {"created_at": time, "user": user, "title": "New", "draft": True, "labels": []}
+    changes = [{"event": "renamed", "rename": {"from": "Old"}}, {"event": "convert_to_draft"}]
+    found = history(
+        "pull_request", pull, [{**change, "created_at": time, "actor": user} for change in changes]
+    )
+    assert [
+        (each["action"], each["pull_request"]["title"], each["pull_request"]["draft"]) for _, each in found
+    ] == [
+        ("opened", "Old", False),
+        ("edited", "New", False),
+        ("converted_to_draft", "New", True),
+    ]
 
 
 def test_what_the_gate_filtered_stays_filtered(scene):

@@ -1,7 +1,7 @@
 import random
 import re
 from datetime import UTC, datetime, timedelta
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -109,7 +109,7 @@ def assert_covered(found, span):
 def test_an_interval_is_kept_across_days(minutes):
     found, span = clock(f"every {minutes}m"), (YEAR[0], YEAR[0] + timedelta(minutes=max(5 * minutes, 3000)))
     slots = found.slots(*span)
-    assert {b - a for a, b in zip(slots, slots[1:], strict=False)} == {timedelta(minutes=minutes)}
+    assert {b - a for a, b in pairwise(slots)} == {timedelta(minutes=minutes)}
     assert_covered(found, span)
 
 
