@@ -27,6 +27,7 @@ def test_the_agent_has_what_its_routine_asks_for(deploy, user, repo, actions, pa
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     packages.add_wheel("tiny", {"tiny.py": "print('installed by setup')"})
+    repo.private = False
     repo.secrets |= {"SENTRY_TOKEN": SECRET, "UNRELATED": "made-up-unrelated-secret"}
     deploy(
         f"""
@@ -43,6 +44,7 @@ def test_the_agent_has_what_its_routine_asks_for(deploy, user, repo, actions, pa
                 ports: ["{port}:5432"]
             env: {{LEVEL: 1.20, ODD: "it's ${{{{ github.token }}}} $HOME"}}
             secrets: [SENTRY_TOKEN]
+            transcript: true
         """,
         {
             ".gitignore": "vendor/\n",
@@ -76,15 +78,10 @@ def test_the_agent_has_what_its_routine_asks_for(deploy, user, repo, actions, pa
         assert [name for name, content in files.items() if secret.encode() in content] == []
 
 
-@pytest.mark.parametrize(("setting", "kept"), [("", False), ("transcript: true", True)])
-def test_a_public_repository_keeps_a_transcript_only_when_asked(setting, kept, deploy, user, repo, actions):
+def test_a_public_repository_keeps_no_transcript_unless_asked(deploy, user, repo, actions):
     need("bwrap")
     repo.private = False
-    deploy(f"""
-        routines:
-          talk:
-            prompt: Say something.
-            agent: {{engine: command, run: echo thinking aloud}}
-            {setting}
-        """)
-    assert ("transcript.jsonl" in artifact_files(fire(user, actions, "talk"))) == kept
+    deploy("routines: {talk: {prompt: Say something., agent: {engine: command, run: echo thinking aloud}}}")
+    result = fire(user, actions, "talk")
+    assert list(artifact_files(result)) == ["result.json"]
+    assert "thinking aloud" not in result.jobs["agent"].log

@@ -43,8 +43,9 @@ def assert_published(user, repo, source, text):
 
 def test_a_schedule(notes, user, repo, actions, claude):
     repo.schedule("routine-notes.yml")
-    the_routines_run(actions)
+    (artifact,) = the_routines_run(actions).run.artifacts
     assert_published(user, repo, "schedule", "end\n")
+    assert b"Listed the files." in artifact.files["transcript.jsonl"]
     assert "NOTES.md lists every file." in claude.prompt
 
 

@@ -91,7 +91,7 @@ class Actions:
             folder=folder / str(run.attempt),
             workflow=run.source,
             payload=run.payload,
-            env=self._variables(run) | self.env | {"RIG_ARTIFACTS": folder / "artifacts"},
+            env=variables(run) | self.env | {"RIG_ARTIFACTS": folder / "artifacts"},
             tokens=tokens,
             secrets={} if run.from_fork else repo.organization_secrets | repo.secrets,
             variables=repo.organization_variables | repo.variables,
@@ -120,27 +120,28 @@ class Actions:
         self.results.append(result)
         run.repo.finish(run, result.conclusion)
 
-    def _variables(self, run):
-        repo = run.repo
-        return {
-            "GITHUB_ACTOR": run.actor,
-            "GITHUB_API_URL": self.github.api_url,
-            "GITHUB_EVENT_NAME": run.event,
-            "GITHUB_GRAPHQL_URL": self.github.graphql_url,
-            "GITHUB_REF": run.ref,
-            "GITHUB_REPOSITORY": repo.full_name,
-            "GITHUB_REPOSITORY_ID": repo.id,
-            "GITHUB_REPOSITORY_OWNER": repo.owner,
-            "GITHUB_RUN_ATTEMPT": run.attempt,
-            "GITHUB_RUN_ID": run.id,
-            "GITHUB_RUN_NUMBER": run.number,
-            "GITHUB_SERVER_URL": self.github.url,
-            "GITHUB_SHA": run.sha,
-            "GITHUB_TRIGGERING_ACTOR": run.triggering_actor,
-            "GITHUB_WORKFLOW_REF": f"{repo.full_name}/{run.path}@{run.ref}",
-            "GITHUB_WORKFLOW_SHA": run.sha,
-            "RUNNER_ENVIRONMENT": "github-hosted",
-        }
+
+def variables(run):
+    repo = run.repo
+    return {
+        "GITHUB_ACTOR": run.actor,
+        "GITHUB_API_URL": repo.hub.api_url,
+        "GITHUB_EVENT_NAME": run.event,
+        "GITHUB_GRAPHQL_URL": repo.hub.graphql_url,
+        "GITHUB_REF": run.ref,
+        "GITHUB_REPOSITORY": repo.full_name,
+        "GITHUB_REPOSITORY_ID": repo.id,
+        "GITHUB_REPOSITORY_OWNER": repo.owner,
+        "GITHUB_RUN_ATTEMPT": run.attempt,
+        "GITHUB_RUN_ID": run.id,
+        "GITHUB_RUN_NUMBER": run.number,
+        "GITHUB_SERVER_URL": repo.hub.url,
+        "GITHUB_SHA": run.sha,
+        "GITHUB_TRIGGERING_ACTOR": run.triggering_actor,
+        "GITHUB_WORKFLOW_REF": f"{repo.full_name}/{run.path}@{run.ref}",
+        "GITHUB_WORKFLOW_SHA": run.sha,
+        "RUNNER_ENVIRONMENT": "github-hosted",
+    }
 
 
 def _permissions(workflow, job, from_fork):

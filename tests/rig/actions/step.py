@@ -29,17 +29,25 @@ def main(program, *arguments):
     job = json.loads((folder / "job.json").read_text())
     record = folder / f"step-{len(list(folder.glob('step-*'))):03}.json"
     outputs, summary = Path(os.environ["GITHUB_OUTPUT"]), Path(os.environ["GITHUB_STEP_SUMMARY"])
+    env = environment(job, str(jobs.parent / "shims"))
     if job["replay"]:
         step = json.loads(Path(job["replay"], record.name).read_text())
+        assert step["id"] == os.environ["GITHUB_ACTION"], "a carried-over job took other steps this time"
+        if arguments[-1] == "actions/checkout":  # later steps' conditions may call hashFiles
+            subprocess.run([program, *arguments], env=env)
         outputs.write_text(step["outputs"])
     else:
-        env = environment(job, str(jobs.parent / "shims"))
         if program in ("bash", "sh"):
             script = Path(arguments[-1])
             script.write_text(script.read_text().replace(PLACEHOLDER, job["token"]))
         command = [shutil.which(program, path=env["PATH"]), *arguments]
         code = subprocess.run(command, env=env, stdin=subprocess.DEVNULL).returncode
-        step = {"code": code, "outputs": outputs.read_text(), "summary": summary.read_text()}
+        step = {
+            "id": env["GITHUB_ACTION"],
+            "code": code,
+            "outputs": outputs.read_text(),
+            "summary": summary.read_text(),
+        }
     record.write_text(json.dumps(step))
     return step["code"]
 
