@@ -20,12 +20,12 @@ def serve(hub, request):
 
 
 def resolve(hub, token, query, variables):
-    if types := re.findall(r"(\w+)\s*:\s*__type\(", query):  # gh asks which features this server has
+    if types := re.findall(r"(\w+)\s*:\s*__type\s*\(", query):  # gh asks which features this server has
         lists = ("enumValues", "fields")
         return {alias: {key: [] for key in lists if key in query} for alias in types}
     if re.fullmatch(r"(query\s*\w*)?\s*\{\s*viewer\s*\{\s*login\s*\}\s*\}\s*", query):
         return {"viewer": {"login": token.login}}
-    if not re.search(r"\b(issues|search)\(", query) or not {"owner", "repo"} <= variables.keys():
+    if not re.search(r"\b(issues|search)\s*\(", query) or not {"owner", "repo"} <= variables.keys():
         hub.violations.append(f"GraphQL that the stand-in does not serve: {query}")
         raise Refusal(400, "Not served")
     repo = hub.repos.get(f"{variables['owner']}/{variables['repo']}".lower())
@@ -33,7 +33,7 @@ def resolve(hub, token, query, variables):
         raise Refusal(404, "Could not resolve to a Repository.")
     token.require(repo, "issues:read")
     newest_first, limit = repo.issues[::-1], variables.get("limit", 30)
-    if "search(" in query:
+    if re.search(r"\bsearch\s*\(", query):
         terms = shlex.split(re.sub(r"[()]", " ", variables["query"]).lower())
         issues = [issue for issue in newest_first if all(satisfies(issue, term) for term in terms)]
         hits = {"issueCount": len(issues), **connection(repo, issues[:limit])}
