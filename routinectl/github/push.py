@@ -8,6 +8,7 @@ from urllib.parse import quote
 from routinectl.errors import GitError
 from routinectl.git import Git
 from routinectl.github.client import GitHub
+from routinectl.github.trees import SUBMODULE, Difference, differences
 
 _NEEDS_SIGNATURE = re.compile(r"verified signatures|must be signed", re.IGNORECASE)
 _LARGEST_INLINE = 100_000  # bytes of text in a tree's own request; each other file costs a request
@@ -38,11 +39,9 @@ def push(git: Git, url: str, commit: str, branch: str, seen: str | None, github:
 
 def _signed_copy(git: Git, commit: str, github: GitHub) -> str:
     wanted, parents, message = git("log", "-1", "--format=%T%n%P%n%B", commit).split("\n", 2)
-    fields = git("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--no-renames", commit).split("\0")[:-1]
-    changes = [(details.split(), path) for details, path in zip(fields[::2], fields[1::2], strict=True)]
     # Deletions first: a file may give way to a folder of its name, or the reverse.
-    changes.sort(key=lambda change: change[0][-1] != "D")
-    entries = [_entry(git, github, path, *details) for details, path in changes]
+    changes = sorted(differences(git, commit), key=lambda change: change.id is not None)
+    entries = [_entry(git, github, change) for change in changes]
     tree = git("rev-parse", f"{parents}^{{tree}}") if parents else None
     for start in range(0, len(entries), _ENTRIES_A_REQUEST):
         body = {"tree": entries[start : start + _ENTRIES_A_REQUEST]} | ({"base_tree": tree} if tree else {})
@@ -55,14 +54,15 @@ def _signed_copy(git: Git, commit: str, github: GitHub) -> str:
     return str(github.send("POST", "git/commits", copy)["sha"])
 
 
-def _entry(
-    git: Git, github: GitHub, path: str, old_mode: str, mode: str, _old: str, blob: str, status: str
-) -> dict[str, Any]:
-    mode = old_mode.lstrip(":") if status == "D" else mode
-    entry = {"path": path, "mode": mode, "type": "commit" if mode == "160000" else "blob"}
-    if status == "D" or entry["type"] == "commit":
-        return {**entry, "sha": None if status == "D" else blob}
-    content = git.raw("cat-file", "blob", blob)
+def _entry(git: Git, github: GitHub, change: Difference) -> dict[str, Any]:
+    entry = {
+        "path": change.path,
+        "mode": change.mode,
+        "type": "commit" if change.mode == SUBMODULE else "blob",
+    }
+    if change.id is None or change.mode == SUBMODULE:
+        return {**entry, "sha": change.id}
+    content = git.raw("cat-file", "blob", change.id)
     text = content.decode(errors="replace")
     if 0 < len(content) <= _LARGEST_INLINE and "\0" not in text and text.encode() == content:
         return {**entry, "content": text}

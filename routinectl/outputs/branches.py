@@ -93,5 +93,4 @@ def _push_on(publication: Publication, patch: Patch, parent: str, branch: str, s
 
 
 def _commit(publication: Publication, patch: Patch, tree: str, parent: str) -> str:
-    when = (publication.run.started or publication.run.created).replace(microsecond=0)
-    return patch.commit(tree, parent, code.commit_message(publication), when)
+    return patch.commit(tree, parent, code.commit_message(publication), publication.began)

@@ -27,12 +27,12 @@ from routinectl.result import Change, Result
 
 T = TypeVar("T")
 
-_RETRY_WAITS = (0.5, 3.0)
+_RETRY_WAITS = (1.0, 4.0)  # seconds; also time for a write that did land to show in a list
 _MOST_LINKS = 30
 
 
 @dataclass
-class Delivery:
+class Courier:
     ctx: Context
     run: Run
     routine: Routine
@@ -87,6 +87,9 @@ class Delivery:
             if on_fork(self.routine, self.run.request):
                 self.notes.append("A run on a fork's commit publishes no code.")
             elif destination(self.routine, self.run.request, name) is None:
+                if self.routine.outputs.files and not name:
+                    self.landed.add(name)  # its work is the files that were kept
+                    continue
                 self.notes.append(f"No output of this run takes changes to {name or 'this repository'}.")
             elif self.ctx.github or not name:
                 try:

@@ -9,7 +9,8 @@ from routinectl.config.types import PullRequestOutput, Routine
 from routinectl.errors import GitHubError
 from routinectl.model import Request
 from routinectl.outputs.proposals import open_proposals
-from routinectl.outputs.work import destination, pull_number, pull_request_outputs
+from routinectl.outputs.table import granted
+from routinectl.outputs.work import destination, on_fork, pull_number, pull_request_outputs
 
 if TYPE_CHECKING:
     from routinectl.context import Context
@@ -19,6 +20,8 @@ def hold_reason(ctx: Context, routine: Routine, request: Request) -> str | None:
     """Why to skip this run."""
     if ctx.github is None:
         return None
+    if on_fork(routine, request) and (names := granted(routine).keys()) and names <= {"pull_request", "push"}:
+        return "a run on a fork's commit publishes no code, and this routine has no other output"
     for name in ("push", "review"):
         output = getattr(routine.outputs, name)
         if output and output.required and not pull_number(request):

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from routinectl.errors import GitError, RoutineError
 from routinectl.git import Git
 from routinectl.github.client import GitHub
+from routinectl.github.trees import differences
 
 if TYPE_CHECKING:
     from routinectl.context import Context
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 LARGEST_BUNDLE = 200_000_000
 LARGEST_CHANGE = 500_000_000  # its new files together, unpacked
 _PARTIAL = {"remote.origin.promisor": "true", "remote.origin.partialCloneFilter": "blob:none"}
-_NO_CONTENT = ("000000", "160000")  # the modes of a deleted file and of a submodule
 
 
 @dataclass(frozen=True)
@@ -129,10 +129,7 @@ def _fetch(git: Git, commit: str) -> None:
 
 
 def _unpacked_size(git: Git, base: str, tree: str) -> int:
-    entries = (
-        row.split() for row in git("diff-tree", "-r", "-z", "--no-renames", base, tree).split("\0")[:-1:2]
-    )
-    blobs = "".join(f"{blob}\n" for _, mode, _, blob, _ in entries if mode not in _NO_CONTENT)
+    blobs = "".join(f"{change.id}\n" for change in differences(git, base, tree) if change.id)
     sizes = _offline(git)("cat-file", "--batch-check=%(objectsize)", stdin=blobs.encode())
-    # What is missing here is on the remote already, as after a rename.
+    # What is missing here is a submodule, or on the remote already, as after a rename.
     return sum(int(size) for size in sizes.splitlines() if size.isdigit())

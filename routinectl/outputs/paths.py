@@ -6,10 +6,12 @@ import shlex
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 
 from routinectl.config.types import Config, Routine
 from routinectl.git import Git
+from routinectl.github.trees import SYMLINK, differences
 
 NEVER = ("routines.yaml", ".github")
 # Agent CLIs read these in any folder.
@@ -17,7 +19,6 @@ AGENT_SETTINGS = (
     *(".agents", ".claude", ".codex", ".gemini", ".mcp.json"),
     *("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"),
 )
-_SYMLINK = "120000"
 _LONGEST_CHAIN = 8
 # Words that may stand before a script: interpreters, wrappers, shell keywords, options and variables.
 _LEADS_TO_SCRIPT = re.compile(
@@ -32,6 +33,7 @@ def matches(path: str, patterns: Sequence[str]) -> bool:
     return glob.globmatch(path, patterns, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.CASE)
 
 
+@lru_cache(maxsize=4096)
 def fold(path: str) -> str:
     """A path as a Mac or Windows checkout sees it: without case, invisible letters or trailing dots."""
     visible = "".join(c for c in unicodedata.normalize("NFKC", path) if unicodedata.category(c) != "Cf")
@@ -79,15 +81,17 @@ def protected_paths(config: Config, repository: str = "") -> ProtectedPaths:
 
 def changed_paths(git: Git, base: str, new: str, protected: ProtectedPaths) -> list[str]:
     """Paths that differ between two commits or trees, and protected ones that a link ties to those."""
-    fields = git("diff-tree", "-r", "-z", "--no-renames", base, new).split("\0")[:-1]
-    entries = {path: details.split() for details, path in zip(fields[::2], fields[1::2], strict=True)}
-    paths = list(entries)
-    for path, (_, mode, _, blob, _) in entries.items():
-        if mode == _SYMLINK and not (target := _link_target(git, path, blob)).startswith(("/", "../")):
-            paths += [target] if target in protected else []
-    for name, target in _protected_links(git, base, protected):
-        paths += [name + path[len(target) :] for path in entries if _within(fold(path), fold(target))]
-    return list(dict.fromkeys(paths))
+    changes = differences(git, base, new)
+    paths = [change.path for change in changes]
+    targets = [_link_target(git, path, blob) for path, mode, blob in changes if blob and mode == SYMLINK]
+    pointed_at = [path for path in targets if not path.startswith(("/", "..")) and path in protected]
+    aliases = [
+        name + path[len(target) :]
+        for name, target in _protected_links(git, base, protected)
+        for path in paths
+        if _within(fold(path), fold(target))
+    ]
+    return list(dict.fromkeys([*paths, *pointed_at, *aliases]))
 
 
 def _protected_links(git: Git, commit: str, protected: ProtectedPaths) -> Iterator[tuple[str, str]]:
@@ -97,7 +101,7 @@ def _protected_links(git: Git, commit: str, protected: ProtectedPaths) -> Iterat
     for _ in range(_LONGEST_CHAIN):
         steps = {step for path in leads.values() for step in _with_parents(path)}
         listing = git.with_env(GIT_LITERAL_PATHSPECS="1")("ls-tree", "-z", commit, "--", *steps)
-        rows = (row.split("\t", 1) for row in listing.split("\0") if row.startswith(_SYMLINK))
+        rows = (row.split("\t", 1) for row in listing.split("\0") if row.startswith(SYMLINK))
         links = {path: _link_target(git, path, details.split()[2]) for details, path in rows}
         leads = {
             name: target + path[len(link) :]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from routinectl.github.client import GitHub
@@ -54,9 +54,13 @@ class Publication:
         return self.run.holder.url if self.run.holder else ""
 
     @property
+    def began(self) -> datetime:
+        return (self.run.started or self.run.created).replace(microsecond=0)
+
+    @property
     def since(self) -> str:
         """Nothing older can be this run's."""
-        return (self.run.created - _CLOCK_SKEW).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return (self.began - _CLOCK_SKEW).strftime("%Y-%m-%dT%H:%M:%SZ")
 
     def record(self, written: Written) -> None:
         """Note a write, in place of an earlier step on the same branch."""

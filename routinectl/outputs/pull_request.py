@@ -8,17 +8,19 @@ from typing import Any
 from routinectl.config.types import PullRequestOutput, Routine
 from routinectl.errors import GitHubError, RoutineError
 from routinectl.github.client import GitHub
+from routinectl.github.trees import differences
 from routinectl.marks import read_marker
 from routinectl.model import Request
 from routinectl.outputs import code, comment
 from routinectl.outputs.branches import add_to_pull, branch_name, start_branch
 from routinectl.outputs.label import add_missing
 from routinectl.outputs.patch import Patch
-from routinectl.outputs.proposals import Proposal, carry_on_from
+from routinectl.outputs.proposals import Proposal, carry_on_from, declined_proposals
 from routinectl.outputs.publication import Publication, Write, Written
 from routinectl.outputs.work import Work, destination, pull_request_outputs
 
 _SETTING = "Settings > Actions > General > Allow GitHub Actions to create and approve pull requests"
+_NO_COMMIT = ("none", "in_place")  # checkouts that have no base to propose a change on
 
 Opened = dict[str, tuple[int, str]]  # repository -> the number and address of this run's pull request
 
@@ -36,7 +38,7 @@ def instructions(routine: Routine, request: Request) -> str:
         f"With `done`, your changes to files in {name or 'this repository'} become a pull request."
         f" {code.rules(output.allowed_paths)}"
         for name, output in pull_request_outputs(routine).items()
-        if destination(routine, request, name) is output
+        if destination(routine, request, name) is output and (name or routine.checkout not in _NO_COMMIT)
     ]
     words = "`title` is its title and `summary` its description. You need not commit."
     return " ".join([*places, words]) if places else ""
@@ -83,6 +85,9 @@ def _propose(publication: Publication, patch: Patch, opened: Opened, _: GitHub) 
             f"the same change {how} {patch.repository}#{pull['number']}", pull["html_url"], is_news=False
         )
     if pull is None:
+        if settings.update and (declined := _declined_in_steps(work, patch)):
+            said = f"the same change was declined in {patch.repository}#{declined.number}"
+            return Written(said, declined.url, is_news=False)
         if not start_branch(publication, patch, branch, base):
             return Written(f"{base} already holds this change", is_news=False)
         pull = _open(publication, github, settings, branch, base)
@@ -112,6 +117,19 @@ def _branch_for(publication: Publication, patch: Patch, base: str) -> tuple[str,
         if pull is None or not pull["merged_at"] or _is_own(publication, pull):
             break
     return branch, pull
+
+
+def _declined_in_steps(work: Work, patch: Patch) -> Proposal | None:
+    """An updated pull request has outgrown its branch's name, so the last declined is compared by file."""
+    declined = declined_proposals(patch.github, work.routine.name)
+    last = next((proposal for proposal in declined if proposal.subject == work.request.subject), None)
+    if last is None:
+        return None
+    files = list(patch.github.pages(f"pulls/{last.number}/files"))
+    theirs: dict[str, str | None] = {f["previous_filename"]: None for f in files if f["status"] == "renamed"}
+    theirs |= {f["filename"]: None if f["status"] == "removed" else f["sha"] for f in files}
+    ours = {change.path: change.id for change in differences(patch.git, patch.base, patch.tree)}
+    return last if ours == theirs else None
 
 
 def _is_own(publication: Publication, pull: Mapping[str, Any]) -> bool:

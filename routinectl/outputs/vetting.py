@@ -34,10 +34,7 @@ def vetted_result(ctx: Context, run: Run, routine: Routine, folder: Path) -> Res
     if not ending.agent_started and (ending.outcome == "done" or ending.usd or result.changes):
         raise RoutineError("the result holds work, yet says that no agent started")
     _vet_changes(result.changes, routine, folder)
-    report = result.report
-    if not report and routine.agent.engine == "command":
-        report = {"outcome": ending.outcome, "summary": ending.summary or ending.reason}
-    return replace(result, ending=_vetted_ending(ctx, ending), report=report)
+    return replace(result, ending=_vetted_ending(ctx, ending))
 
 
 def kept_files(folder: Path) -> list[str]:

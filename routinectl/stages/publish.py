@@ -12,7 +12,7 @@ from routinectl.errors import RoutineError
 from routinectl.log import one_line
 from routinectl.model import SUCCESSES, Ending, Run
 from routinectl.outputs import announce
-from routinectl.outputs.delivery import Delivery
+from routinectl.outputs.delivery import Courier
 from routinectl.outputs.vetting import kept_memory, vetted_result
 from routinectl.stages.settle import settle
 
@@ -37,7 +37,7 @@ def _deliver(ctx: Context, run: Run, routine: Routine, folder: Path) -> tuple[En
     try:
         result = vetted_result(ctx, run, routine, folder)
         with TemporaryDirectory(prefix="routinectl-publish-") as scratch:
-            ending = Delivery(ctx, run, routine, result, folder, Path(scratch)).deliver()
+            ending = Courier(ctx, run, routine, result, folder, Path(scratch)).deliver()
     except RoutineError as error:
         reason = one_line(ctx.log.redact(error.message))
         ctx.log.error(reason)

@@ -100,6 +100,18 @@ def test_update_adds_to_the_open_pull_request_and_keeps_a_persons_commit(jobs, r
     assert "Added b." in pull.comments[0].body
 
 
+def test_what_was_declined_in_several_steps_is_not_proposed_in_one(jobs, repo):
+    jobs.deploy(UPDATE, {"old.txt": LINES})
+    jobs.start().change({"a.txt": "a\n"}).report().publish()
+    [pull] = repo.pulls
+    jobs.start().change(shell="mv old.txt new.txt", base=pull.head_sha).report().publish()
+    repo.close(pull)
+
+    third = jobs.start().change({"a.txt": "a\n"}, shell="mv old.txt new.txt").report()
+    third.publish()
+    assert (third.record["reason"], len(repo.pulls)) == ("the same change was declined in #1", 1)
+
+
 def test_a_conflict_with_a_persons_commit_loses_neither(jobs, repo):
     jobs.deploy(UPDATE)
     jobs.start().change({"a.txt": "a\n"}).report().publish()
@@ -252,3 +264,10 @@ def test_a_run_on_a_forks_commit_publishes_its_comment_but_no_code(jobs, repo):
     assert (len(repo.pulls), len(pull.commits), code_branches(repo)) == (1, 1, [])
     assert "Add spaces." in pull.comments[-1].body
     assert "publishes no code" in ended.log
+
+
+def test_a_run_on_a_fork_that_could_only_publish_code_is_skipped(jobs, repo):
+    jobs.deploy("triggers: [comment: /fix]")
+    repo.comment(repo.open_pull({"a.py": "x=1\n"}, fork=True, by="stranger"), "/fix")
+    run = jobs.start("issue_comment")
+    assert (run.claim, run.record["status"]) == ("", "skipped")
