@@ -69,6 +69,7 @@ def launch(job: Job) -> Launch:
         "CLAUDE_CONFIG_DIR": f"{job.home}/.claude",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "CLAUDE_CODE_MAX_RETRIES": "6",
+        "MCP_TIMEOUT": "60000",  # a connector may have to download itself first
     }
     files = {
         ".claude/CLAUDE.md": job.instructions,

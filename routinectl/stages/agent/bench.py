@@ -5,12 +5,10 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
-from posixpath import join, normpath
 from threading import Event
 
-from routinectl import outputs, workspace
+from routinectl import workspace
 from routinectl.broker import Broker, GitHubRoute
-from routinectl.config.files import read_text
 from routinectl.config.types import Connector, Routine
 from routinectl.context import Context
 from routinectl.engines import ENGINES
@@ -20,12 +18,12 @@ from routinectl.github import locate
 from routinectl.github.client import GitHub
 from routinectl.model import Run
 from routinectl.sandbox import Command, Exit, open_sandbox
-from routinectl.stages.agent import trusted
+from routinectl.stages.agent import swap
 from routinectl.stages.agent.access import access
 from routinectl.stages.agent.install import Program, program
+from routinectl.stages.agent.sources import read_sources
 from routinectl.stages.agent.start import Start, other_ref, readers
 from routinectl.workspace import Workspace
-from routinectl.workspace.commits import entries, names
 from routinectl.workspace.files import is_folder
 
 REPORT = "report.json"
@@ -46,7 +44,7 @@ class Bench:
         self.broker = self._brokering.enter_context(self._new_broker(clients))
 
         # Before the checkout is opened: with no box, a job's own is switched to the agent's commit.
-        self._read_trusted(start)
+        self.sources = read_sources(ctx, routine, start.commit)
         self.main = self._open_main(start, cleanup)
         self.workspaces = {"": self.main} | dict(self._clone_others(clients, run))
         self.cwd = self.main.path / routine.directory
@@ -63,7 +61,7 @@ class Bench:
     def run(
         self,
         argv: Sequence[str],
-        files: trusted.Files,
+        files: swap.Files,
         *,
         deadline: float,
         stop: Event,
@@ -76,7 +74,7 @@ class Bench:
         command = Command(argv, self.cwd, {**self.env, **(env or {})}, stdin.encode(errors="replace"))
         # A person's own files are never moved about.
         files = {} if self._routine.checkout == "in_place" else files
-        with trusted.swapped_in(self.main.files, files, self.box.private_folder()):
+        with swap.swapped_in(self.main.files, files, self.box.private_folder()):
             left = deadline - time.monotonic()
             return self.box.run(command, timeout=left, stdout=stdout, stderr=stderr, stop=stop)
 
@@ -85,7 +83,7 @@ class Bench:
         found = program(self._ctx, self._cli) if self._cli else Program()
         for path in found.mounts:
             self.box.mount(path)
-        for name, entry in self._skills.items():
+        for name, entry in self.sources.skills.items():
             self.put_at_home(name, entry.data, executable=entry.kind == "program")
         return Job(
             self._routine.agent,
@@ -94,7 +92,7 @@ class Bench:
             model_url=self.broker.model_url if self._cli else "",
             key=self.broker.key,
             subscription=bool(self._access.model and self._access.model.subscription),
-            instructions=self._instructions,
+            instructions=self.sources.instructions,
             remote_servers={
                 route.name: self.broker.connector_url(route.name) for route in self._access.remote
             },
@@ -124,33 +122,6 @@ class Bench:
             github=next((GitHubRoute(client.api_url, tokens) for client in clients.values()), None),
             connectors=self._access.remote,
         )
-
-    def _read_trusted(self, start: Start) -> None:
-        ctx, routine, cli = self._ctx, self._routine, self._cli
-
-        def scripts(*commands: str | None) -> trusted.Files:
-            named = (name for command in commands for name in outputs.scripts(command or ""))
-            paths = {normpath(join(routine.directory, name)) for name in named}
-            return trusted.read(ctx.root, sorted(p for p in paths if not f"{p}/".startswith(("/", "../"))))
-
-        self.precheck_files = scripts(routine.precheck)
-        self.verify_files = scripts(routine.verify)
-        self.agent_files = scripts(routine.agent.run, *(shlex.join(c.run) for c in routine.connectors))
-        self.task = read_text(ctx.root, routine.prompt_file) if routine.prompt_file else routine.prompt or ""
-        self._instructions, self._skills = "", dict[str, trusted.Entry]()
-        if cli:
-            known = names(ctx.git("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
-            persona = read_text(ctx.root, routine.agent.persona_file) if routine.agent.persona_file else ""
-            self._instructions = (
-                f"{persona}\n\n{trusted.instructions(ctx.root, cli, routine.directory, known)}"
-            )
-            self._skills = trusted.home_files(ctx.root, cli, known)
-            if cli.always_reads:
-                in_commit = entries(ctx.git, start.commit) if start.commit else ()
-                self.agent_files = {
-                    **self.agent_files,
-                    **trusted.always_read(ctx.root, cli, known, in_commit),
-                }
 
     def _open_main(self, start: Start, cleanup: ExitStack) -> Workspace:
         ctx = self._ctx
@@ -206,11 +177,10 @@ class Bench:
     def _starter(self, connector: Connector) -> str:
         """A script, because each CLI filters or expands a server's environment in a way of its own."""
         env = {**self.box.env, **self.env, **connector.env}
-        command = shlex.join(
-            ["env", "-i", *(f"{name}={value}" for name, value in env.items()), *connector.run]
-        )
+        exports = shlex.join(f"{name}={value}" for name, value in env.items() if name.isidentifier())
         name = f".routine-connectors/{connector.name}"
-        script = f"#!/bin/sh\ncd {shlex.quote(str(self.cwd))} && exec {command}\n"
+        start = f"cd {shlex.quote(str(self.cwd))} && exec {shlex.join(connector.run)}"
+        script = f"#!/bin/sh\nexport {exports}\n{start}\n"
         self.put_at_home(name, script.encode(), executable=True)
         return f"{self.box.env['HOME']}/{name}"
 

@@ -59,7 +59,7 @@ class Progress:
             case "tool":
                 self._log.info(f"> {name}" if self.discreet else f"> {name}: {one_line(text, 200)}")
             case "output":
-                lines = text.splitlines() or [""]
+                lines = text.splitlines()
                 self._heard.tail.extend(line[:_LONGEST_LINE] for line in lines[-_TAIL_LINES:])
                 for line in lines[:_OUTPUT_LINES]:
                     self._show(f"  {line[:_LONGEST_LINE]}")

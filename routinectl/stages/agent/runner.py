@@ -17,7 +17,7 @@ from routinectl.errors import RoutineError
 from routinectl.log import one_line
 from routinectl.model import SUCCESSES, Ending, Run
 from routinectl.outputs.report import schema_faults
-from routinectl.result import Result
+from routinectl.result import Result, write_result
 from routinectl.sandbox import Exit
 from routinectl.stages.agent import verdict
 from routinectl.stages.agent.bench import REPORT, Bench
@@ -60,7 +60,7 @@ class Runner:
         with self._ctx.log.group(f"Precheck: {script}"):
             ended = self._bench.run(
                 shell(script),
-                self._bench.precheck_files,
+                self._bench.sources.precheck,
                 deadline=self._deadline,
                 stop=self._cancelled,
                 stdout=keep,
@@ -70,8 +70,10 @@ class Runner:
             who = "`precheck`"
             return Ending("failed", self._cut_reason(ended, who) or self._exited(who, ended, heard))
         text = "\n".join(lines).strip()
-        is_nothing = "".join(text.split()) in ("", "[]")
-        return Ending("nothing_to_do", "`precheck` found nothing") if is_nothing else text
+        if "".join(text.split()) in ("", "[]"):
+            return Ending("nothing_to_do", "`precheck` found nothing")
+        self._undo_side_effects()
+        return text
 
     def work(self, job: types.Job, prompt: str) -> Ending:
         """Run the agent until its work is accepted, or can't be."""
@@ -82,6 +84,7 @@ class Runner:
                 ended, heard = self._agent(replace(job, resume=attempt > 0), prompt)
             self._verified = None
             self._harvest = gather(self._bench, self._routine, self._folder, self._ctx.log.redact)
+            write_result(self._folder, self.if_killed())
             faults = self._take_report(heard, ended)
             if stopped := self._stopped(ended, heard):
                 return replace(stopped, notes=tuple(self._harvest.faults))
@@ -92,7 +95,7 @@ class Runner:
                 if reason := self._cut_reason(ended, "`verify`"):
                     return Ending("failed", reason)
                 if ended.code:
-                    faults = [self._exited(f"verify (`{one_line(script, 80)}`) failed: it", ended, heard)]
+                    faults = [self._exited(f"verify failed: `{one_line(script, 80)}`", ended, heard)]
                     quotes = [Quote("The end of its output", "verify.txt", "\n".join(heard.tail))]
             if not faults:
                 return self._accepted()
@@ -100,8 +103,8 @@ class Runner:
                 self._ctx.log.info(f"Not accepted: {fault}")
             if attempt + 1 == rounds or self._bench.broker.budget_used or self._cancelled.is_set():
                 break
-            for space in self._bench.workspaces.values() if quotes else ():
-                space.restore()  # what `verify` wrote is not the agent's work
+            if self._verified is not None:
+                self._undo_side_effects()
             self.show(quotes)
             prompt = repair_prompt(faults, quotes, folder=self._bench.quotes, report=self._bench.report)
         more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
@@ -112,6 +115,10 @@ class Runner:
         for quote in quotes:
             name = f"{self._bench.quotes.name}/{quote.file}"
             workspace.write_file(self._bench.box.scratch, name, quote.text.encode(errors="replace"))
+
+    def if_killed(self) -> Result:
+        ending = Ending("failed", "the run was killed after its agent had started", usd=None)
+        return Result(self._run.id, ending, changes=tuple(self._harvest.changes))
 
     def result(self, ending: Ending) -> Result:
         """Call it once the broker is closed."""
@@ -133,7 +140,7 @@ class Runner:
         with self._watched(heard) as stop:
             ended = self._bench.run(
                 launch.argv,
-                self._bench.agent_files,
+                self._bench.sources.agent,
                 deadline=self._deadline,
                 stop=stop,
                 stdout=hear,
@@ -208,6 +215,11 @@ class Runner:
             return Ending("failed", f"the agent stopped: {heard.error}")
         return Ending("failed", self._cut_reason(ended, who) or self._exited(who, ended, heard))
 
+    def _undo_side_effects(self) -> None:
+        """What `precheck` or `verify` wrote is not the agent's work."""
+        for space in self._bench.workspaces.values():
+            space.restore()
+
     def _needs_verify(self) -> bool:
         """With no change there is nothing to verify, and a failure would not be the agent's."""
         return self._report["outcome"] == "done" and self._harvest.size > 0
@@ -218,7 +230,7 @@ class Runner:
             self._progress.record("tool", script, "verify")
             ended = self._bench.run(
                 shell(script),
-                self._bench.verify_files,
+                self._bench.sources.verify,
                 deadline=self._deadline,
                 stop=self._cancelled,
                 stdout=self._hear_output,

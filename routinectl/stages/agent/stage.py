@@ -4,10 +4,9 @@ import signal
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from routinectl import sandbox as sandboxes
 from routinectl.config.types import Routine
@@ -46,25 +45,20 @@ def prepare(ctx: Context, routine: Routine, sandbox: bool) -> None:
 
 def run_agent(ctx: Context, run: Run, text: str, folder: Path, sandbox: bool) -> None:
     """Leaves a result in `folder`, whatever happens to the routine."""
-    standing = _unstarted(run, Ending("failed", "the run was stopped before its agent started"))
-    write_result(folder, standing)
+    result = _unstarted(run, Ending("failed", "the run was stopped before its agent started"))
+    write_result(folder, result)
     harvest.clear(folder)
     with _cancellation() as cancelled, ExitStack() as cleanup:
         try:
-            for standing in _results(ctx, run, text, folder, sandbox, cancelled, cleanup):
-                write_result(folder, _presentable(ctx, standing))
+            result = _attempt(ctx, run, text, folder, sandbox, cancelled, cleanup)
         except (RoutineError, OSError) as error:
-            reason, hint = (
-                (error.message, error.hint) if isinstance(error, RoutineError) else (str(error), "")
-            )
-            halt: Literal["key"] | None = "key" if isinstance(error, MissingKey) else None
-            ending = replace(standing.ending, reason=reason, halt=halt, notes=(hint,) if hint else ())
-            standing = replace(standing, ending=ending)
-            write_result(folder, _presentable(ctx, standing))
-        _tell(ctx, run, _presentable(ctx, standing))
+            result = _unstarted(run, _failure(error))
+        result = _presentable(ctx, result)
+        write_result(folder, result)  # before the clean-up, which can be slow
+        _tell(ctx, run, result)
 
 
-def _results(
+def _attempt(
     ctx: Context,
     run: Run,
     text: str,
@@ -72,8 +66,8 @@ def _results(
     boxed: bool,
     cancelled: threading.Event,
     cleanup: ExitStack,
-) -> Iterator[Result]:
-    """Each result stands until the next."""
+) -> Result:
+    """It raises only while nothing has been spent."""
     routine = ctx.config.routine(run.routine)
     if not ctx.disposable and (routine.setup or routine.services):
         ctx.log.info("`setup` and `services` apply on Actions only, so this run goes without them.")
@@ -97,23 +91,28 @@ def _results(
     if routine.precheck:
         found = runner.precheck(routine.precheck)
         if isinstance(found, Ending):
-            yield _unstarted(run, noted(found))
-            return
+            return _unstarted(run, noted(found))
         quotes.insert(-1, Quote("What the precheck found", "precheck.txt", found))
         runner.show(quotes[-2:-1])
     job = bench.job()
     facts |= _surroundings(routine, run, start, bench)
-    prompt = first_prompt(routine, run, bench.task, facts, quotes, folder=bench.quotes, report=bench.report)
+    prompt = first_prompt(
+        routine, run, bench.sources.task, facts, quotes, folder=bench.quotes, report=bench.report
+    )
 
     if cancelled.is_set():
         raise RoutineError("the run was cancelled before its agent started")
     if run.start_by is None or ctx.now() > run.start_by:
         hint = "Nothing was spent. A slow `setup`, or a long wait for a runner, can cause this."
         raise RoutineError("the claim ran out before the agent could start", hint)
-    yield Result(run.id, Ending("failed", "the run was killed while its agent was at work", usd=None))
-    ending = runner.work(job, prompt)
-    bench.close_broker()
-    yield runner.result(noted(ending))
+    write_result(folder, runner.if_killed())
+    try:
+        ending = runner.work(job, prompt)
+    except (RoutineError, OSError) as error:
+        ending = _failure(error)
+    with suppress(OSError):  # its count stands even if its folder can't be removed
+        bench.close_broker()
+    return runner.result(noted(ending))
 
 
 def _surroundings(routine: Routine, run: Run, start: Start, bench: Bench) -> dict[str, str]:
@@ -137,6 +136,13 @@ def _progress(ctx: Context, routine: Routine, folder: Path, cleanup: ExitStack) 
     keep = not is_public if routine.transcript is None else routine.transcript
     transcript = cleanup.enter_context((folder / TRANSCRIPT).open("a", encoding="utf-8")) if keep else None
     return Progress(ctx.log, transcript, discreet=is_public and not keep)
+
+
+def _failure(error: RoutineError | OSError) -> Ending:
+    if isinstance(error, OSError):
+        return Ending("failed", str(error))
+    notes = (error.hint,) if error.hint else ()
+    return Ending("failed", error.message, halt="key" if isinstance(error, MissingKey) else None, notes=notes)
 
 
 def _unstarted(run: Run, ending: Ending) -> Result:
