@@ -1,6 +1,6 @@
 """RubyGems, and Bundler's mirrors."""
 
-import json
+import re
 
 from routinectl.broker.registries.common import Answer, Manager, Program, urls_in
 
@@ -8,10 +8,9 @@ from routinectl.broker.registries.common import Answer, Manager, Program, urls_i
 def _ask(gem: Program) -> Answer:
     sources = urls_in(gem("sources", "--list"))
     # For the built-in source, both tools read the index from this subdomain.
-    indexes = [
-        url.replace("://", "://index.") for url in sources if url.startswith("https") and url.count(".") == 1
-    ]
-    return Answer([*sources, *indexes], home_files={".gemrc": f":sources: {json.dumps(sources)}\n"})
+    bare = filter(re.compile(r"https://\w+\.\w+/?").fullmatch, sources)
+    urls = [*sources, *(url.replace("://", "://index.") for url in bare)]
+    return Answer(urls, home_files={".gemrc": ":sources:\n" + "".join(f"- {url}\n" for url in sources)})
 
 
 GEM = Manager(

@@ -12,6 +12,8 @@ def _ask(mvn: Program) -> Answer:
     from xml.sax.saxutils import escape
 
     installation = mvn.path.resolve().parent.parent
+    if not (installation / "conf").is_dir():  # a version manager's shim; asking costs the start of a JVM
+        installation = Path(mvn("--version").partition("Maven home: ")[2].partition("\n")[0] or installation)
     files = (Path(mvn.environ.get("HOME", "/")) / ".m2/settings.xml", installation / "conf/settings.xml")
     settings = [ElementTree.parse(file) for file in files if file.is_file()]
     mirrors = [

@@ -44,7 +44,7 @@ PNPM = Manager(
     ("pnpm",),
     "npm",
     r"(?i:pnpm_config_registry)",
-    ("$XDG_CONFIG_HOME/pnpm/rc", "$XDG_CONFIG_HOME/pnpm/config.yaml", "$XDG_CONFIG_HOME/pnpm/auth.ini"),
+    ("$HOME/.npmrc", *(f"$XDG_CONFIG_HOME/pnpm/{name}" for name in ("rc", "config.yaml", "auth.ini"))),
     _ask_pnpm,
 )
 YARN = Manager(
