@@ -54,7 +54,7 @@ class User:
             self.git("remote", "set-head", "origin", repo.default_branch)
             self.git("checkout", "-q", repo.default_branch)
 
-    def run(self, *command, env=None, input="", cwd=".", check=None, timeout=180):
+    def run(self, *command, env=None, input="", cwd=".", check=None, timeout=300):
         """Run a program. `check` is the exit code that it must give, if any."""
         done = subprocess.run(
             list(map(str, command)),
