@@ -1,26 +1,146 @@
+import re
+import sys
+from datetime import UTC, datetime, timedelta
 from itertools import islice
+from typing import get_args
 
 import click
 
 from routinectl.cli.common import json_option, ledger_options, print_json, site_and_ledger
+from routinectl.cli.completion import routine_names
+from routinectl.cli.terminal import Cell, Line, Terminal, colour_of, waiting
+from routinectl.control.site import now
+from routinectl.control.survey import Reader
+from routinectl.model import Source, Status
+from routinectl.views import public, words
+from routinectl.views.history import Entry, Filter, Total, totals
+from routinectl.views.runs import record
+from routinectl.views.status import as_it_stands
+
+_ON_A_PAGE = 20
+_TOTALS_OVER = timedelta(days=30)
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def _time(_ctx: click.Context, _parameter: click.Parameter, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        if ago := re.fullmatch(r"(\d+)([mhdw])", text):
+            time = now() - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
+        else:
+            time = datetime.fromisoformat(text).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise click.BadParameter(f"{text!r} is not a time. Write 12h, 7d or 2027-03-01.") from None
+    return max(time, datetime.fromtimestamp(0, UTC))
 
 
 @click.command()
-@click.argument("name", required=False)
-@click.option("--limit", type=click.IntRange(1), default=100, show_default=True, help="How many to list.")
+@click.argument("name", required=False, shell_complete=routine_names)
+@click.option(
+    "--status",
+    "statuses",
+    multiple=True,
+    type=click.Choice(get_args(Status)),
+    metavar="STATUS",
+    help="Such as done, failed or waiting. May be repeated.",
+)
+@click.option("--source", "sources", multiple=True, type=click.Choice(get_args(Source)), help="Likewise.")
+@click.option("--subject", default="", help="Such as pr/12.")
+@click.option("--since", callback=_time, metavar="TIME", help="Such as 12h, 7d or 2027-03-01.")
+@click.option("--limit", type=click.IntRange(1, 10**9), help=f"[default: {_ON_A_PAGE}; with --json, all]")
+@click.option("--totals", "add_up", is_flag=True, help="By routine: spend and pull requests, over 30 days.")
 @json_option
 @ledger_options
-def runs(name: str | None, limit: int, as_json: bool, local: bool, repo: str | None) -> None:
-    """List runs, newest first: of every routine, or of NAME."""
-    from routinectl.log import one_line
-    from routinectl.views.runs import record
+def runs(
+    name: str | None,
+    statuses: tuple[str, ...],
+    sources: tuple[str, ...],
+    subject: str,
+    since: datetime | None,
+    limit: int | None,
+    add_up: bool,
+    as_json: bool,
+    local: bool,
+    repo: str | None,
+) -> None:
+    """List runs, newest first: of every routine, or of NAME.
 
-    here, local = site_and_ledger(repo, local)
-    found = list(islice(here.ledger(local=local).history(name or ""), limit))
+    In a clone, the runs on GitHub and those on this machine are listed together.
+    """
+    if add_up and limit:
+        raise click.UsageError("--totals adds up every run. To narrow it, use --since.")
+    reader = Reader(*site_and_ledger(repo, local))
+    since = since or (now() - _TOTALS_OVER if add_up else None)
+    wanted = Filter(name or "", statuses, sources, subject, since)
+    limit = limit or (None if as_json or add_up else _ON_A_PAGE)
+    with waiting("Reading the ledger"):
+        history = reader.history(wanted)
+        found = list(islice(history, limit))
+        has_more = next(history, None) is not None
+        if name and not found:
+            reader.require_known(name)
+        pulls = reader.pulls(since) if add_up and since and found else None
+        found = _as_they_stand(reader, found)
+
+    if add_up and since:
+        _print_totals(totals((entry.run for entry in found), pulls), since, as_json)
+    elif as_json:
+        print_json([record(entry.run) for entry in found])
+    elif found:
+        _print_runs(found, marks_local=not reader.only_local)
+    else:
+        click.echo("No runs yet." if wanted == Filter(wanted.routine) else "No run fits that.")
+    if has_more:
+        click.echo(f"These are the newest {limit}. For older runs, raise --limit.", err=True)
+    for trouble in reader.unread:
+        reader.site.log.error(trouble)
+    sys.exit(1 if reader.unread else 0)
+
+
+def _as_they_stand(reader: Reader, found: list[Entry]) -> list[Entry]:
+    """Only a waiter's reason needs the config, so most lists are spared reading it."""
+    if not any(entry.run.status == "waiting" for entry in found):
+        return found
+    scenes = {scene.place: scene for scene in reader.survey.scenes}
+    return [
+        Entry(as_it_stands(scenes[entry.ledger], entry.run), entry.ledger)
+        if entry.ledger in scenes
+        else entry
+        for entry in found
+    ]
+
+
+def _print_runs(found: list[Entry], *, marks_local: bool) -> None:
+    terminal, time, lines = Terminal(), now(), []
+    for entry in found:
+        run = entry.run
+        cells = [
+            Cell(run.routine, "bold"),
+            Cell(run.id),
+            Cell(words.relative(run.created, time)),
+            Cell(run.status.replace("_", " "), colour_of(run.status)),
+            Cell(f"{run.usd:.2f}"),
+        ]
+        here = "(local) " if marks_local and entry.ledger == "local" else ""
+        lines.append(
+            Line(cells, [Cell(terminal.cut(f"{here}{run.request.trigger}: {run.reason}", 2), "dim")])
+        )
+    terminal.table(("ROUTINE", "RUN", "WHEN", "STATUS", "USD"), lines, right=(4,))
+
+
+def _print_totals(found: list[Total], since: datetime, as_json: bool) -> None:
     if as_json:
-        print_json([record(run) for run in found])
+        print_json([public.of_total(total) for total in found])
         return
-    if not found:
-        click.echo("No runs yet." + ("" if local else " For those on this machine, add --local."))
-    for run in found:
-        click.echo(f"{run.id}  {run.routine}  {run.status}  ${run.usd:.2f}  {one_line(run.reason)}")
+    terminal, lines = Terminal(), []
+    for total in found:
+        pulls = (total.pulls.open, total.pulls.merged, total.pulls.declined) if total.pulls else "---"
+        numbers = (total.runs, total.succeeded, total.failed, f"{total.usd:,.2f}", *pulls)
+        lines.append(Line([Cell(total.routine, "bold"), *(Cell(str(number)) for number in numbers)]))
+    if lines:
+        head = ("ROUTINE", "RUNS", "OK", "FAILED", "USD", "PRS OPEN", "MERGED", "DECLINED")
+        terminal.table(head, lines, right=range(1, len(head)))
+        terminal.blank()
+    number, usd = sum(total.runs for total in found), sum(total.usd for total in found)
+    terminal.say(f"Since {since:%Y-%m-%d %H:%M} UTC: {words.count(number, 'run')}, {words.dollars(usd)}.")

@@ -8,7 +8,7 @@ from typing import Any
 from routinectl.config.types import EventTrigger, Routine
 from routinectl.context import Context
 from routinectl.control.survey import Reader
-from routinectl.errors import ConfigError, GitHubError
+from routinectl.errors import GitHubError, RoutineError
 from routinectl.ledger.state import State
 from routinectl.views.history import Filter
 from routinectl.views.scene import Scene
@@ -21,11 +21,12 @@ _MOST = 5  # of each kind of thing that was not recorded
 def explain(reader: Reader, name_or_run: str) -> Explanation:
     survey = reader.survey
     scenes = {scene.place: scene for scene in survey.scenes}
-    if name_or_run not in survey.names:
-        if not _RUN_ID.fullmatch(name_or_run):
-            raise unknown_routine(reader, name_or_run)
+    if name_or_run not in survey.names and _RUN_ID.fullmatch(name_or_run):
         entry = reader.find(name_or_run)
+        if entry.ledger not in scenes:
+            raise RoutineError("\n".join(survey.unread))
         return explain_run(scenes[entry.ledger], entry.run)
+    reader.require_known(name_or_run)
     home = survey.home(name_or_run)
     routine, unrecorded = home.routines.get(name_or_run), Unrecorded()
     if routine and routine.enabled and routine.host == home.host == "actions":
@@ -34,16 +35,6 @@ def explain(reader: Reader, name_or_run: str) -> Explanation:
     entries = (entry for entry in reader.history(Filter(name_or_run)) if entry.ledger in scenes)
     latest = next(((scenes[entry.ledger], entry.run) for entry in entries), None)
     return explain_routine(survey, name_or_run, latest, unrecorded)
-
-
-def unknown_routine(reader: Reader, name: str) -> ConfigError:
-    from difflib import get_close_matches
-
-    survey = reader.survey
-    close = get_close_matches(name, survey.names, n=1)
-    errors = [scene.config_error for scene in survey.scenes if scene.config_error]
-    hint = f"Did you mean {close[0]}?" if close else next(iter(errors), "`routinectl status` lists them.")
-    return ConfigError(f"There is no routine named {name!r}.", hint)
 
 
 def _unrecorded(ctx: Context, scene: Scene, routine: Routine) -> Unrecorded:
@@ -72,9 +63,7 @@ def _unrecorded(ctx: Context, scene: Scene, routine: Routine) -> Unrecorded:
         ignored = [
             Ignored(each.at, each.event.words, verdict)
             for each in sorted(sightings, key=lambda each: each.at, reverse=True)[:_MOST]
-            if isinstance(
-                verdict := judge(ctx, recent.lookup, routine, of_kind(each.event.kind), each.event), str
-            )
+            if isinstance(verdict := judge(recent.lookup, routine, of_kind(each.event.kind), each.event), str)
         ]
         since = {t: max(seen[event_id(t)], recent.since) for t in routine.events if event_id(t) in seen}
         undelivered = missed(ctx, {routine.name: since}, state.knows)[::-1][:_MOST]

@@ -100,9 +100,10 @@ def branch_for(site: Site, run: Run, kept: Kept | None) -> str | None:
     is_shared = site.has_github and bool(run.holder and run.holder.url)
     git = site.git.with_config({"fetch.fsckObjects": "true", **(site.github.git_config if is_shared else {})})
     remote = site.origin[1] if site.has_github else None
-    if run.branch and git.maybe("check-ref-format", ref := f"refs/heads/{run.branch}") is not None:
-        if _has(git, ref) or (remote and git.maybe(*_FETCH, remote, f"{ref}:{ref}") is not None):
-            return run.branch
+    ref = f"refs/heads/{run.branch}"
+    is_named = git.maybe("check-ref-format", ref) is not None
+    if is_named and (_has(git, ref) or (remote and git.maybe(*_FETCH, remote, f"{ref}:{ref}") is not None)):
+        return run.branch
     if not kept or not (change := kept.change_to("")):
         return None
     branch = f"recovered/{run.routine}-{run.id}"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 
 from routinectl.config.files import CONFIG_FILE
@@ -37,16 +37,19 @@ class Reader:
     unread: list[str] = field(default_factory=list)
 
     @cached_property
+    def has_local_ledger(self) -> bool:
+        return not self.site.repo and (self.site.private / "ledger.git").exists()
+
+    @cached_property
     def ledgers(self) -> dict[Place, Ledger]:
         found: dict[Place, Ledger] = {}
-        has_local = not self.site.repo and (self.site.private / "ledger.git").exists()
-        if has_local:
+        if self.has_local_ledger:
             found["local"] = self.site.ledger(local=True)
         if not self.only_local:
             try:
                 found["shared"] = self.site.ledger(local=False)
             except RoutineError as error:
-                self._do_without("shared", error, has_other=has_local)
+                self._do_without("shared", error, has_other=self.has_local_ledger)
         return found
 
     @cached_property
@@ -79,6 +82,15 @@ class Reader:
                 return Entry(run, place)
         hint = "\n".join(self.unread) or "`routinectl runs` lists them."
         raise RoutineError(f"No run has the id {run_id!r}.", hint)
+
+    def require_known(self, name: str) -> None:
+        from difflib import get_close_matches
+
+        if name not in (names := self.survey.names):
+            errors = (scene.config_error for scene in self.survey.scenes if scene.config_error)
+            close = (f"Did you mean {each}?" for each in get_close_matches(name, names, n=1))
+            hint = next(chain(close, errors), "`routinectl status` lists them.")
+            raise ConfigError(f"There is no routine named {name!r}.", hint)
 
     def pulls(self, since: datetime) -> list[Any] | None:
         """Those opened since then. None: GitHub can't be asked."""

@@ -1,0 +1,87 @@
+from collections.abc import Iterable
+from shlex import quote
+
+import click
+
+from routinectl.cli.common import json_option, ledger_options, print_json, site_and_ledger
+from routinectl.cli.terminal import Terminal, waiting
+from routinectl.control.pickup import Step, branch_for, read_kept
+from routinectl.control.survey import Reader
+from routinectl.errors import RoutineError
+from routinectl.views.runs import record, sentence
+from routinectl.views.words import count
+
+_LINES_SHOWN = 6  # of a prompt, a tool call or its output
+_STYLES = {
+    "prompt": "dim",
+    "output": "dim",
+    "tool": "cyan",
+    "denied": "yellow",
+    "error": "red",
+    "broken": "red",
+}
+
+
+@click.command()
+@click.argument("run_id", metavar="RUN")
+@click.option("--full", is_flag=True, help="Show prompts and tool output whole.")
+@json_option
+@ledger_options
+def open(run_id: str, full: bool, as_json: bool, local: bool, repo: str | None) -> None:
+    """Put a run's work on a local branch, and show its transcript.
+
+    Your working tree, and every branch that you have, stay as they are.
+    """
+    reader = Reader(*site_and_ledger(repo, local))
+    with waiting("Fetching the run"):
+        run = reader.find(run_id).run
+        if run.status == "running" or not run.started:
+            raise RoutineError(sentence(run), "There is something to open only after an agent has worked.")
+        kept = read_kept(reader.site, run)
+        branch = None if repo else branch_for(reader.site, run, kept)
+    if not kept and not branch:
+        hint = "Its artifact has expired, or it ran on another machine. `routinectl why` has its summary."
+        raise RoutineError(f"Nothing is left of run {run.id}.", hint)
+    steps = list(kept.transcript) if kept else []
+    if as_json:
+        transcript = [{"kind": step.kind, "name": step.name, "text": step.text} for step in steps]
+        print_json({"run": record(run), "branch": branch, "transcript": transcript})
+        return
+
+    terminal = Terminal()
+    _transcript(terminal, steps, full)
+    if steps:
+        terminal.blank()
+    else:
+        terminal.say("There is no transcript: " + ("none was kept." if kept else "the result has expired."))
+    terminal.say(sentence(run), "bold")
+    changes = kept.result.changes if kept else ()
+    if branch:
+        terminal.say("Its work is on a branch:")
+        terminal.verbatim(f"git switch {quote(branch)}", "cyan", "  ")
+    elif not changes:
+        terminal.say("It changed no files.")
+    elif repo:
+        terminal.say("To get its change, run this in a clone, without --repo.")
+    for change in changes:
+        if change.repository:
+            terminal.say(
+                f"It also changed {change.repository}: `routinectl why {run.id}` says where that is."
+            )
+
+
+def _transcript(terminal: Terminal, steps: Iterable[Step], full: bool) -> None:
+    for step in steps:
+        style = _STYLES.get(step.kind, "")
+        if step.kind == "message":
+            terminal.say(step.text)
+        elif full or step.kind != "notice":
+            title = {"tool": f"> {step.name}: ", "output": ""}.get(
+                step.kind, f"{step.kind} {step.name}".strip() + ": "
+            )
+            lines = (title + step.text).splitlines()
+            if not full:
+                more = len(lines) - _LINES_SHOWN
+                lines = [terminal.cut(line, 2) for line in lines[:_LINES_SHOWN]]
+                lines += [f"({count(more, 'more line')}: --full shows them)"] * (more > 0)
+            terminal.verbatim("\n".join(lines), style, "  " if step.kind == "output" else "")

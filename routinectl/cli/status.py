@@ -1,0 +1,81 @@
+import sys
+from collections import Counter
+
+import click
+
+from routinectl.cli.common import json_option, ledger_options, print_json, site_and_ledger
+from routinectl.cli.terminal import Cell, Line, Terminal, colour_of, waiting
+from routinectl.control.survey import Reader
+from routinectl.views import public, words
+from routinectl.views import status as view
+
+_LEDGERS = {"shared": "On GitHub", "local": "On this machine"}
+
+
+@click.command()
+@click.option("--check", is_flag=True, help="Exit 1 when something needs attention.")
+@json_option
+@ledger_options
+def status(check: bool, as_json: bool, local: bool, repo: str | None) -> None:
+    """Show each routine: its state, next run, last outcome, and use of its caps in the last 24 hours."""
+    with waiting("Reading the ledger"):
+        found = view.status(Reader(*site_and_ledger(repo, local)).survey)
+    if as_json:
+        print_json(public.of_status(found))
+    else:
+        _show(Terminal(), found)
+    sys.exit(1 if check and found.attention else 0)
+
+
+def _show(terminal: Terminal, found: view.Status) -> None:
+    if found.rows:
+        head = ("ROUTINE", "STATE", "NEXT", "LAST", "RUNS", "USD")
+        terminal.table(head, [_line(found, row) for row in found.rows], right=(4, 5))
+        terminal.blank()
+    elif not found.attention:
+        terminal.say("routines.yaml has no routines. `routinectl add` makes one.")
+    for place, usage in found.usage.items():
+        if usage.runs.used or any(row.ledger == place and row.state != "pending" for row in found.rows):
+            spent = f"{words.dollars(usage.usd.used)} of ${usage.usd.cap:g}"
+            runs = f"{usage.runs.used} of {usage.runs.cap} runs"
+            terminal.say(f"{_LEDGERS[place]}, in the last 24 hours: {runs}, {spent}.")
+    if found.attention:
+        if found.rows:
+            terminal.blank()
+        terminal.say("Needs attention", "bold red")
+    for alarm in found.attention:
+        who = f"{alarm.routine}: " if alarm.routine else ""
+        terminal.say(f"{who}{alarm.message}\n{alarm.fix}", label=Cell("- "))
+
+
+def _line(found: view.Status, row: view.Row) -> Line:
+    last, day = row.last, row.day
+    ended = last and words.relative(last.ended or last.created, found.now)
+    cells = [
+        Cell(row.name, "bold"),
+        Cell(row.state, colour_of(row.state)),
+        Cell(words.relative(row.next_run, found.now) if row.next_run else "-"),
+        Cell(f"{last.status.replace('_', ' ')} {ended}", colour_of(last.status)) if last else Cell("-"),
+        _meter(day.runs, "{:g}/{:g}") if day else Cell("-"),
+        _meter(day.usd, "{:.2f}/{:g}") if day else Cell("-"),
+    ]
+    below = []
+    if row.triggers is not None:
+        here = ", on this machine" if row.host == "local" else ""
+        below.append(Cell(("; ".join(row.triggers) or "by hand") + here, "dim"))
+    is_told_below = any(
+        alarm.routine == row.name and row.reason in alarm.message for alarm in found.attention
+    )
+    if row.reason and not is_told_below:
+        state = {"active": "", "pending": "pending "}.get(row.state, f"{row.state}: ")
+        below.append(Cell(state + row.reason, colour_of(row.state) if state else "dim"))
+    for status, number in Counter(run.status for run in row.open_runs).items():
+        run = next(run for run in row.open_runs if run.status == status)
+        more = f" and {number - 1} more" if number > 1 else ""
+        reason = f" ({run.reason})" if status == "waiting" else ""
+        below.append(Cell(f"{status.replace('_', ' ')}: {run.id}{reason}{more}", colour_of(status)))
+    return Line(cells, below)
+
+
+def _meter(meter: view.Meter, form: str) -> Cell:
+    return Cell(form.format(meter.used, meter.cap), "yellow" if meter.used >= 0.8 * meter.cap else "")

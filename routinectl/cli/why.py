@@ -1,0 +1,49 @@
+import click
+
+from routinectl.cli.common import json_option, ledger_options, print_json, site_and_ledger
+from routinectl.cli.completion import routine_names
+from routinectl.cli.terminal import Cell, Terminal, colour_of, waiting
+from routinectl.control.explain import explain
+from routinectl.control.survey import Reader
+from routinectl.model import Run
+from routinectl.views import public, words
+from routinectl.views.scene import Survey
+
+
+@click.command()
+@click.argument("what", metavar="NAME|RUN", shell_complete=routine_names)
+@json_option
+@ledger_options
+def why(what: str, as_json: bool, local: bool, repo: str | None) -> None:
+    """Explain what a routine is doing or how a run went, and what to do about it. No model is asked."""
+    reader = Reader(*site_and_ledger(repo, local))
+    with waiting("Looking into it"):
+        found = explain(reader, what)
+    if as_json:
+        print_json(public.of_explanation(found))
+        return
+    terminal = Terminal()
+    terminal.say(found.headline, f"bold {colour_of(found.headline.rpartition(': ')[2].replace(' ', '_'))}")
+    for cause in found.causes:
+        terminal.blank()
+        terminal.say(cause.message)
+        terminal.say(cause.fix, "cyan", label=Cell("  -> ", "cyan"))
+    if found.run and found.run.id == what:
+        terminal.blank()
+        _facts(terminal, found.run, reader.survey)
+
+
+def _facts(terminal: Terminal, run: Run, survey: Survey) -> None:
+    request = run.request
+    facts = {
+        "Trigger": request.trigger + (f", by {request.actor}" if request.actor else ""),
+        "When": words.moment(run.created, survey.now, survey.timezone),
+        "Took": words.span(run.ended - run.started) if run.started and run.ended else "",
+        "Cost": words.dollars(run.usd) if run.counted and run.ended else "",
+        "Branch": run.branch,
+        "Wrote": "\n".join(run.links),
+        "Log": run.holder.url if run.holder else "",
+        "Summary": "" if run.summary.strip() in run.reason else run.summary,
+    }
+    for name, value in facts.items():
+        terminal.say(value, label=Cell(name.ljust(9), "dim"))
