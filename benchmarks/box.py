@@ -15,17 +15,16 @@ from routinectl.workspace import open_checkout
 
 TARGET = 0.5  # seconds that box and broker may add
 TRACKED, IGNORED, FILE_SIZE = 10_000, 40_000, 20_000  # 1 GB in all
-# The real home folder, so that this machine's toolchains and caches are mounted.
-ENVIRON = {name: os.environ[name] for name in ("PATH", "HOME")}
+_CACHES = (".cache/pip", ".cargo/bin", ".m2/repository", ".npm/_cacache", ".rustup", "go/pkg")
 
 # In a new process, so that imports count.
 _BARE = "import routinectl.git, subprocess; subprocess.run('true')"
 _BOXED = """
-import os, pathlib
+import os, pathlib, sys
 from routinectl.broker import Broker
 from routinectl.sandbox import Command, open_sandbox
 with (
-    Broker(network=["trusted"], environ=os.environ, boxed=True, checkout=pathlib.Path.cwd()) as broker,
+    Broker(network=sys.argv[1:], environ=os.environ, boxed=True, checkout=pathlib.Path.cwd()) as broker,
     open_sandbox(os.environ, boxed=True) as box,
 ):
     inside = broker.inside()
@@ -39,26 +38,25 @@ with (
 def measure(repeats: int = 5) -> Iterator[tuple[str, float]]:
     """What was timed, and its median seconds."""
     with tempfile.TemporaryDirectory() as folder:
+        for name in _CACHES:
+            Path(folder, "home", name).mkdir(parents=True)
+        environ = {"PATH": os.defpath, "HOME": f"{folder}/home"}
 
-        def python(program: str) -> float:
-            return _timed(
-                lambda: subprocess.run([sys.executable, "-c", program], env=ENVIRON, cwd=folder, check=True)
-            )
+        def python(*program: str) -> float:
+            command = [sys.executable, "-c", *program]
+            return _timed(lambda: subprocess.run(command, env=environ, cwd=folder, check=True))
 
-        for name, network in (("trusted", '["trusted"]'), ("none", "[]")):
-            program = _BOXED.replace('["trusted"]', network)
-            added = [python(program) - python(_BARE) for _ in range(repeats)]
-            yield f"box and broker, network: {name} (target {TARGET} s)", statistics.median(added)
+        for network in ([], ["trusted"]):
+            added = [python(_BOXED, *network) - python(_BARE) for _ in range(repeats)]
+            yield f"box and broker, network: {network} (target {TARGET} s)", statistics.median(added)
 
         git = _large_checkout(Path(folder, "large"))
         for name, disposable in (("on Actions", True), ("from a person's clone", False)):
-            rounds = [_run_in(git, disposable) for _ in range(repeats)]
+            rounds = [_run_in(git, environ, disposable) for _ in range(repeats)]
             for step, seconds in zip(("open", "capture", "clean up"), zip(*rounds, strict=True), strict=True):
                 yield f"1 GB {name}: {step}", statistics.median(seconds)
-        yield (
-            "1 GB, for comparison: cp -a",
-            _timed(lambda: subprocess.run(["cp", "-a", git.path, f"{folder}/copy"])),
-        )
+        copy = ["cp", "-a", str(git.path), f"{folder}/copy"]
+        yield "1 GB, for comparison: cp -a", _timed(lambda: subprocess.run(copy, check=True))
 
 
 def _large_checkout(path: Path) -> Git:
@@ -74,8 +72,8 @@ def _large_checkout(path: Path) -> Git:
     return git
 
 
-def _run_in(git: Git, disposable: bool) -> tuple[float, float, float]:
-    with open_sandbox(ENVIRON, boxed=True) as box:
+def _run_in(git: Git, environ: dict[str, str], disposable: bool) -> tuple[float, float, float]:
+    with open_sandbox(environ, boxed=True) as box:
         start = time.perf_counter()
         with open_checkout(box, git, git("rev-parse", "HEAD"), disposable=disposable) as workspace:
             opened = time.perf_counter()

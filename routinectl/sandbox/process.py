@@ -18,7 +18,8 @@ from typing import Literal
 from routinectl.sandbox.relay import relay
 from routinectl.sandbox.types import Command, Exit, OnLine
 
-PYTHON = Path(sys.executable).resolve()
+# Not a virtual environment's, which may lie in the checkout that the box covers.
+PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
 LONGEST_LINE = 16_000_000  # bytes; a longer one arrives in pieces
 _LOOK_EVERY = 0.05
 _GRACE = 5

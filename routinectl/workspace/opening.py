@@ -11,7 +11,7 @@ from routinectl.errors import GitError, RoutineError
 from routinectl.git import Git
 from routinectl.workspace.commits import SUBMODULE, differences, entries, find_commit, names
 from routinectl.workspace.copies import Box, copy_checkout, copy_listed
-from routinectl.workspace.files import is_folder, plain_stat, remove
+from routinectl.workspace.files import plain_stat, remove
 from routinectl.workspace.history import History, new_store, write_agent_git
 from routinectl.workspace.snapshots import Snapshots, put_in_index
 from routinectl.workspace.workspace import Workspace
@@ -123,8 +123,9 @@ def _after_setup(
     snapshots.leave_out(submodules if base == head else _submodules(store, base))
     start = snapshots.take()
     for name in (*submodules, *snapshots.nested):
-        for marker in _git_folders(files, name):
-            remove(marker)  # it may hold a token, or point into the .git that is gone
+        if plain_stat(files, f"{name}/.git"):
+            for nested in list((files / name).rglob(".git")):
+                remove(nested)  # it may hold a token, or point into the .git that is gone
     # So that the agent's own `git add -A` leaves out what `setup` left lying about.
     left = names(store("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", base, start))
     patterns = "".join(f"/{_literal(name)}\n" for name in left if "\n" not in name)
@@ -159,14 +160,6 @@ def _give_git(
 
 def _submodules(store: Git, commit: str) -> list[str]:
     return [name for name, entry in entries(store, commit).items() if entry.mode == SUBMODULE]
-
-
-def _git_folders(files: Path, name: str) -> list[Path]:
-    return (
-        list((files / name).rglob(".git"))
-        if is_folder(files, name) and plain_stat(files, f"{name}/.git")
-        else []
-    )
 
 
 def _literal(name: str) -> str:
