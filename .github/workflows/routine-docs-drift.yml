@@ -82,7 +82,7 @@ jobs:
 
   publish:
     needs: [gate, agent]
-    if: always() && needs.gate.outputs.claim != ''
+    if: always() && needs.gate.result == 'success' && needs.gate.outputs.claim != ''
     runs-on: ubuntu-slim
     timeout-minutes: 15
     permissions:
