@@ -17,7 +17,7 @@ class Redactor:
             self.add(name, value)
 
     def add(self, name: str, value: str) -> None:
-        found = self._names | {form: name for form in _forms(value.strip())}
+        found = self._names | dict.fromkeys(_forms(value.strip()), name)
         # Longest first, so that a secret which contains another is hidden whole.
         self._names = dict(sorted(found.items(), key=lambda item: -len(item[0])))
 

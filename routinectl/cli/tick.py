@@ -20,7 +20,7 @@ def tick(local: bool, repo: str | None, publish: bool, no_sandbox: bool) -> None
     here, local = site_and_ledger(repo, local)
     if local:
         tick_local(here.here(local=True, publish=publish, sandbox=not no_sandbox))
-        sys.exit(1 if any([child.wait() for child in here.children]) else 0)
+        sys.exit(min(1, sum(child.wait() != 0 for child in here.children)))
     if publish or no_sandbox:
         raise click.UsageError("--publish and --no-sandbox go with --local.")
     tick_actions(here.shared(), here.github)

@@ -39,7 +39,7 @@ def gate_job(ctx: Context, name: str, delivery: Delivery, wired: str, actor: str
         ctx.log.info(f"Nothing to start: {verdict}.")
         ctx.log.summary(views.nothing_summary(name, verdict))
         return None
-    (ctx.log.error if verdict.status == "refused" else ctx.log.info)(views.sentence(verdict))
+    _say(ctx, verdict)
     ctx.log.summary(views.summary(verdict))
     if verdict.status == "running":
         ctx.log.output("claim", f"{verdict.id}-{ctx.holder.attempt}")
@@ -89,9 +89,16 @@ def publish_job(ctx: Context, claim: str, folder: Path) -> Run:
         ctx.log.info(f"This attempt has nothing left to publish. {views.sentence(run)}")
         return run
     run = publish(ctx, run, folder)
+    _say(ctx, run)
     if run.status in SUCCESSES:
         ctx.log.output("success", run.status)
     return run
+
+
+def _say(ctx: Context, run: Run) -> None:
+    is_red = views.exit_code(run, must_succeed=False)
+    say = ctx.log.error if is_red else ctx.log.warning if run.status == "skipped" else ctx.log.info
+    say(views.sentence(run))
 
 
 def _claimed(ctx: Context, claim: str) -> tuple[Run, int]:

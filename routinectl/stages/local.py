@@ -106,6 +106,12 @@ def _agent_and_publish(ctx: Context, folder: Path, run: Run, text: str, sandbox:
         prepare(ctx, routine, sandbox)
     except RoutineError as error:
         ctx.log.error(str(error))
-        return settle(ctx, run, Ending("failed", error.message, usd=0.0, agent_started=False)).run
+        return _refund(ctx, run, error.message)
+    except KeyboardInterrupt:
+        return _refund(ctx, run, "it was cancelled before its agent started")
     run_agent(ctx, run, text, folder, sandbox)
     return publish(ctx, run, folder)
+
+
+def _refund(ctx: Context, run: Run, reason: str) -> Run:
+    return settle(ctx, run, Ending("failed", reason, usd=0.0, agent_started=False)).run
