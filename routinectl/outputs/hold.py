@@ -9,7 +9,6 @@ from routinectl.config.types import PullRequestOutput, Routine
 from routinectl.errors import GitHubError
 from routinectl.model import Request
 from routinectl.outputs.proposals import open_proposals
-from routinectl.outputs.table import granted
 from routinectl.outputs.work import destination, on_fork, pull_number, pull_request_outputs
 
 if TYPE_CHECKING:
@@ -20,8 +19,9 @@ def hold_reason(ctx: Context, routine: Routine, request: Request) -> str | None:
     """Why to skip this run."""
     if ctx.github is None:
         return None
-    if on_fork(routine, request) and (names := granted(routine).keys()) and names <= {"pull_request", "push"}:
-        return "a run on a fork's commit publishes no code, and this routine has no other output"
+    code = (routine.outputs.push, *pull_request_outputs(routine).values())
+    if on_fork(routine, request) and any(output and output.required for output in code):
+        return "a change is required, but a run on a fork's commit publishes no code"
     for name in ("push", "review"):
         output = getattr(routine.outputs, name)
         if output and output.required and not pull_number(request):

@@ -73,6 +73,7 @@ def settlements(repo):
     return re.findall(r'^\+.*"usd": ?([0-9.]+)', repo.git("log", "-p", BRANCH), re.MULTILINE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_write_exists_once_and_the_run_is_charged_once(jobs, repo, github, hook, kind):
     docs = github.create_repo("acme/docs")
@@ -104,6 +105,7 @@ def test_every_write_exists_once_and_the_run_is_charged_once(jobs, repo, github,
     assert len(hook.received) == 1 or kind == "killed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["502 after", "killed"])
 def test_a_signed_commit_on_an_open_pull_request_is_made_once(jobs, repo, github, kind):
     jobs.deploy("outputs: {pull_request: {update: true}}")

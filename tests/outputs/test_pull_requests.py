@@ -266,8 +266,13 @@ def test_a_run_on_a_forks_commit_publishes_its_comment_but_no_code(jobs, repo):
     assert "publishes no code" in ended.log
 
 
-def test_a_run_on_a_fork_that_could_only_publish_code_is_skipped(jobs, repo):
-    jobs.deploy("triggers: [comment: /fix]")
+def test_a_run_on_a_fork_that_must_publish_code_is_skipped(jobs, repo):
+    jobs.deploy("{triggers: [comment: /fix], outputs: {push: {required: true}}}")
     repo.comment(repo.open_pull({"a.py": "x=1\n"}, fork=True, by="stranger"), "/fix")
     run = jobs.start("issue_comment")
     assert (run.claim, run.record["status"]) == ("", "skipped")
+
+
+def test_a_run_that_must_review_but_has_no_pull_request_is_skipped(jobs):
+    jobs.deploy("{triggers: [comment: /review], outputs: {review: {required: true}}}")
+    assert "--subject pr/N" in jobs.start().record["reason"]
