@@ -1,18 +1,22 @@
-"""`lint` beside check-jsonschema, on the same file and schema: python -m benchmarks.lint"""
+"""`lint`, `compile` and `--help`."""
 
-import os
-import statistics
-import subprocess
+import shutil
 import sys
-import tempfile
-import time
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-PROGRAMS = Path(sys.executable).parent
+from benchmarks.measure import Figure, medians, scratch, timed
+from tests.rig.user import User
+
+CHECKER = Path(sys.executable).parent / "check-jsonschema"
 SCHEMA = Path(__file__).parent.parent / "schema" / "routines.schema.json"
 TARGETS = {10: 1.0, 1000: 0.5}  # routines -> the most that lint may take, as a share of the baseline
 
+_PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+sys.stderr.write(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))
+"""
 _TRIGGERS = (
     "schedule: weekdays {hour:02}:{minute:02}",
     "api: true",
@@ -44,34 +48,31 @@ def sample(count: int) -> str:
     return "version: 1\ntimezone: Europe/Berlin\nroutines:\n" + "".join(routines)
 
 
-def measure(repeats: int = 7) -> Iterator[tuple[str, float, float, float]]:
-    """What was timed, its median seconds, the baseline's, and the target for their ratio."""
-    commands: dict[str, list[str | Path]] = {
-        "baseline": [PROGRAMS / "check-jsonschema", "--schemafile", SCHEMA, "routines.yaml"],
-        "lint FILE": [PROGRAMS / "routinectl", "lint", "routines.yaml"],
-        "lint": [PROGRAMS / "routinectl", "lint"],
-    }
-    for count, target in TARGETS.items():
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "routines.yaml").write_text(sample(count))
-            _time(["git", "-c", "init.defaultBranch=main", "init"], folder)
-            _time([PROGRAMS / "routinectl", "compile"], folder)
-            # The commands take turns, so that a busy moment slows them alike. The first round warms caches.
-            rounds = [[_time(command, folder) for command in commands.values()] for _ in range(repeats + 1)]
-        baseline, *ours = map(statistics.median, zip(*rounds[1:], strict=True))
-        for name, seconds in zip(list(commands)[1:], ours, strict=True):
-            yield f"{name}, {count:,} routines", seconds, baseline, target
+def measure():
+    with scratch() as folder:
+        user = User(folder)
+        for count, target in TARGETS.items():
+            user.write({"routines.yaml": sample(count)})
+            user.routinectl("compile", check=0)
+            baseline, ours = medians(
+                partial(timed, user.run, CHECKER, "--schemafile", SCHEMA, "routines.yaml", check=0),
+                partial(timed, user.routinectl, "lint", check=0),
+            )
+            yield Figure(f"`lint` of {count:,} routines, against check-jsonschema", ours, baseline, target)
 
+        def compile_afresh():
+            shutil.rmtree(user.path / ".github")
+            return timed(user.routinectl, "compile", check=0)
 
-def _time(command: list[str | Path], folder: str) -> float:
-    env = {"PATH": os.environ["PATH"], "HOME": folder}
-    start = time.perf_counter()
-    subprocess.run(command, cwd=folder, env=env, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+        (seconds,) = medians(compile_afresh)
+        yield Figure(f"`compile` of {count:,} routines", seconds, target=0.002 * count)
+        shutil.rmtree(user.path / ".github")
+        kilobytes = user.run(sys.executable, "-c", _PEAK_MEMORY, user.program, "compile", check=0).stderr
+        yield Figure("Its peak memory", int(kilobytes) / 1024, target=200, unit="MB")
 
-
-if __name__ == "__main__":
-    for name, seconds, baseline, target in measure():
-        ratio = seconds / baseline
-        verdict = "met" if ratio <= target else "missed"
-        print(f"{name:28} {seconds:5.2f} s against {baseline:5.2f} s: {ratio:.2f} times; {target} {verdict}")
+        baseline, ours = medians(
+            partial(timed, user.run, sys.executable, "-c", "import click", check=0),
+            partial(timed, user.routinectl, "--help", check=0),
+            rounds=21,
+        )
+        yield Figure("`--help`, against importing click", ours, baseline, 1.5)

@@ -7,6 +7,7 @@ many at once, which act does not allow. It evaluates no `if`, and runs no `setup
 import json
 import re
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -21,6 +22,7 @@ class Ended:
     log: str
     summary: str
     outputs: dict
+    seconds: float  # with the checkout
 
 
 class Direct:
@@ -71,8 +73,8 @@ class Direct:
         claim = self.claims.get(run.id, {}).get("claim", "")
         temp = self.folder / f"result-{claim}" if name in ("agent", "publish") else folder / "temp"
         temp.mkdir(parents=True, exist_ok=True)
-        subprocess.run(["git", "clone", "-qn", repo.git.path, folder / "work"], check=True)
-        subprocess.run(["git", "-C", folder / "work", "checkout", "-q", commit], check=True)
+        began = time.perf_counter()
+        _check_out(repo, commit, folder / "work", job["steps"][0]["with"].get("sparse-checkout"))
         (folder / "event").write_text(json.dumps(run.payload))
         values = {f"secrets.{key}": value for key, value in repo.secrets.items()}
         values |= {f"vars.{key}": v for key, v in (repo.organization_variables | repo.variables).items()}
@@ -107,4 +109,17 @@ class Direct:
         summary, output = (
             path.read_text() if path.exists() else "" for path in (folder / "summary", folder / "output")
         )
-        return Ended(code, log, summary, dict(line.split("=", 1) for line in output.splitlines()))
+        outputs = dict(line.split("=", 1) for line in output.splitlines())
+        return Ended(code, log, summary, outputs, time.perf_counter() - began)
+
+
+def _check_out(repo, commit, folder, sparse):
+    """As actions/checkout leaves it, but fetched from the stand-in's disk."""
+    only = ["--depth=1", "--filter=blob:none"] if sparse else []
+    script = f"""
+        git init -q {folder} && cd {folder} && git remote add origin file://{repo.git.path}
+        git fetch -q {" ".join(only)} origin {commit}
+        {f"git sparse-checkout set {sparse}" if sparse else ""}
+        git checkout -q {commit} && git remote set-url origin {repo.clone_url}
+    """
+    subprocess.run(["sh", "-ec", script], check=True, env={"PATH": search_path()}, capture_output=True)

@@ -1,0 +1,17 @@
+"""`python -m benchmarks [NAME...]` prints the table in docs/performance.md. Like the tests, it has only loopback."""
+
+import sys
+from importlib import import_module
+
+from benchmarks.measure import HEADING
+from tests.rig import network
+
+NAMES = ("runs", "lint", "ledger", "box", "history", "serve")
+
+if not network.is_isolated():
+    network.restart_isolated()
+network.start_loopback()
+print(HEADING)
+for name in sys.argv[1:] or NAMES:
+    for figure in import_module(f"benchmarks.{name}").measure():
+        print(figure, flush=True)
