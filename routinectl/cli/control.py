@@ -1,12 +1,13 @@
 import click
 
 from routinectl.cli.common import ledger_options, site, site_and_ledger
+from routinectl.cli.completion import routine_names
 from routinectl.control import switches
 from routinectl.views.runs import sentence
 
 
 @click.command()
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=routine_names)
 @click.option("--reason", default="", help="Shown to whoever finds it paused.")
 @ledger_options
 def pause(name: str | None, reason: str, local: bool, repo: str | None) -> None:
@@ -16,7 +17,7 @@ def pause(name: str | None, reason: str, local: bool, repo: str | None) -> None:
 
 
 @click.command()
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=routine_names)
 @ledger_options
 def resume(name: str | None, local: bool, repo: str | None) -> None:
     """Lift the pause on NAME, or every pause, and start what was waiting."""
@@ -43,7 +44,7 @@ def deny(run: str, local: bool, repo: str | None) -> None:
 
 
 @click.command()
-@click.argument("name")
+@click.argument("name", shell_complete=routine_names)
 @click.option("--local", is_flag=True, expose_value=False, hidden=True)
 def confirm(name: str) -> None:
     """Accept a `host: local` routine as it stands, so that this machine may start it unattended."""

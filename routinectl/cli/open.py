@@ -11,7 +11,7 @@ from routinectl.errors import RoutineError
 from routinectl.views.runs import record, sentence
 from routinectl.views.words import count
 
-_LINES_SHOWN = 6  # of a prompt, a tool call or its output
+_LINES_SHOWN = 6  # of a tool call or its output
 _STYLES = {
     "prompt": "dim",
     "output": "dim",
@@ -75,6 +75,10 @@ def _transcript(terminal: Terminal, steps: Iterable[Step], full: bool) -> None:
         style = _STYLES.get(step.kind, "")
         if step.kind == "message":
             terminal.say(step.text)
+        elif step.kind == "prompt" and not full:
+            terminal.say(
+                f"(A prompt of {count(len(step.text.splitlines()), 'line')}: --full shows it.)", style
+            )
         elif full or step.kind != "notice":
             title = {"tool": f"> {step.name}: ", "output": ""}.get(
                 step.kind, f"{step.kind} {step.name}".strip() + ": "

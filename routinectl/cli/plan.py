@@ -4,10 +4,11 @@ from zoneinfo import ZoneInfo
 import click
 
 from routinectl.cli.common import find_root, json_option, print_json
+from routinectl.cli.completion import routine_names
 
 
 @click.command()
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=routine_names)
 @click.option(
     "--from", "start", metavar="TIME", help="Such as 2027-03-01 or 2027-03-01T09:00Z.  [default: now]"
 )

@@ -46,8 +46,12 @@ _NOT_RUN = (
     ("waiting", "it fits now|it was woken", "`routinectl tick{local}` starts it now."),
 )
 _FAILED = (
-    ("lost", f"{LOST}|the agent left no result", "Its job was cancelled or its machine died: see its log."),
-    ("verify_failed", r"verify \(", f"Nothing was published. {_LOOK}"),
+    (
+        "lost",
+        f"{LOST}|the agent left no result|the run was killed",
+        "Its job was cancelled or its machine died: see its log.",
+    ),
+    ("verify_failed", "verify failed", f"Nothing was published. {_LOOK}"),
     ("timed_out", r"[^:]* timed out: `caps\.timeout`", "Raise `caps.timeout`, or narrow the task."),
     ("over_budget", "the agent used up its budget", "Raise `caps.usd_per_run`, or narrow the task."),
     ("connector_failed", "the connector ", "Check its address or command, and its secrets."),
@@ -55,7 +59,6 @@ _FAILED = (
     ("setup_failed", "a `setup` step failed", "Correct the step, then run `routinectl compile`."),
     ("precheck_failed", "`precheck` ", "To say that there is nothing to do, it must exit 0 with no output."),
 )
-# An agent's own words are never searched: they could name any cause.
 _BY_STATUS = {
     "failed": _LOOK,
     "blocked": f"Give the agent what it asks for. {_LOOK}",
@@ -75,7 +78,8 @@ def _main(scene: Scene, run: Run) -> Cause:
         fix = _filled("`routinectl tick{local}` gives it up, and frees its place.", scene, run)
         return Cause("lost", "It should have reported back by now.", fix)
     is_held = run.status in ("waiting", "refused", "skipped")
-    known = _NOT_RUN if is_held else _FAILED if run.status == "failed" else ()
+    is_the_agents = run.reason in run.summary  # its own words could name any cause
+    known = _NOT_RUN if is_held else _FAILED if run.status == "failed" and not is_the_agents else ()
     fitting = ((kind, fix) for kind, start, fix in known if re.match(start, run.reason))
     kind, fix = next(fitting, (run.status, _BY_STATUS.get(run.status, "")))
     message = words.as_sentence(one_line(run.reason, 1000))
@@ -96,7 +100,8 @@ def _noted(run: Run) -> Iterator[Cause]:
         elif host := _DENIED_HOST.fullmatch(note):
             yield Cause("host_denied", host[1], host[2])
         elif (recovery := _RECOVERY.fullmatch(note)) and run.status not in SUCCESSES:
-            fix = f"`routinectl open {run.id}`, in a clone of {recovery[1]}, puts it on a branch."
+            is_own = recovery[1] == "this repository"
+            fix = f"`routinectl open {run.id}` puts it on a branch." if is_own else note
             yield Cause("unpublished", "Its change was kept, but not published.", fix)
         else:
             yield Cause("note", note)
