@@ -1,7 +1,6 @@
 """From a repository event to a request: the filters, who caused it, and the guards against loops."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from routinectl.config.types import EventTrigger, Routine
 from routinectl.context import Context, Delivery
@@ -9,7 +8,7 @@ from routinectl.errors import RoutineError
 from routinectl.github.events import Lookup
 from routinectl.ledger.branch import BRANCH
 from routinectl.model import EventRef, Request
-from routinectl.triggers.events import Event, dig, is_from_fork, read_event
+from routinectl.triggers.events import Event, code_of, dig, read_event
 from routinectl.triggers.match import mismatch, paths_mismatch, sender_mismatch
 from routinectl.triggers.own import own_work
 from routinectl.triggers.vocabulary import KINDS
@@ -90,6 +89,5 @@ def _with_commit(lookup: Lookup, event: Event) -> tuple[EventRef, str]:
     if event.kind == "release":
         return event.ref, dig(lookup.commit(f"tags/{event.facts['tag']}"), "sha") or ""
     if event.kind == "comment" and event.ref.on_pull_request:
-        pull = lookup.github.get(f"pulls/{event.ref.number}")
-        return replace(event.ref, branch=pull["head"]["ref"], is_fork=is_from_fork(pull)), pull["head"]["sha"]
+        return code_of(lookup.github.get(f"pulls/{event.ref.number}"), event.ref)
     return event.ref, event.commit

@@ -84,10 +84,10 @@ def _issues(search: Search) -> _Found:
 
 
 def _still_current(item: Payload, found: _Found) -> _Found:
-    """Of something that is closed now, only its closing is still worth a run."""
-    return (
-        (time, payload) for time, payload in found if item["state"] == "open" or payload["action"] == "closed"
-    )
+    """What happened before something was closed is no longer worth a run."""
+    for time, payload in found:
+        if item["state"] == "open" or payload["action"] == "closed" or _when(time) > _when(item["closed_at"]):
+            yield time, payload
 
 
 def _comments(search: Search) -> _Found:

@@ -50,7 +50,7 @@ class Event:
     def reaches_gate(self) -> bool:
         """False where GitHub gives the workflow a read-only token, so that only `tick` can start it."""
         if self.kind in ("pull_request", "push"):
-            return not self.ref.is_fork and self.sender != DEPENDABOT
+            return not self.facts.get("is_fork") and self.sender != DEPENDABOT
         return True
 
     @property
@@ -94,18 +94,18 @@ def opened_key(subject: str) -> str:
 def _pull_request(payload: Payload, base: Event) -> Event:
     pull = payload["pull_request"]
     event = _tracked(payload, base, pull, is_pull=True)
-    is_fork, commit = is_from_fork(pull), _text(pull, "head.sha")
+    is_fork, (ref, commit) = is_from_fork(pull), code_of(pull, event.ref)
     head_key = f"{event.subject}/head/{commit}"
     event = replace(
         event,
-        ref=replace(event.ref, branch=_text(pull, "head.ref"), is_fork=is_fork),
+        ref=ref,
         facts={**event.facts, "is_fork": is_fork},
         commit=commit,
         details={
             **event.details,
             "Base branch": _text(pull, "base.ref"),
             "Head branch": _text(pull, "head.ref") + (" (in a fork)" if is_fork else ""),
-            "Head commit": commit,
+            "Commit": commit,
         },
     )
     if event.action == "opened":
@@ -254,6 +254,13 @@ _READERS: Mapping[str, tuple[str, Callable[[Payload, Event], Event]]] = {
     "workflow_run": ("workflow_run.id", _workflow_run),
     "push": ("after", _push),
 }
+
+
+def code_of(pull: Payload, ref: EventRef) -> tuple[EventRef, str]:
+    """A pull request's head; once merged, the commit that landed, which is no longer a fork's."""
+    landed = _text(pull, "merge_commit_sha") if pull.get("merged") else ""
+    ref = replace(ref, branch=_text(pull, "head.ref"), is_fork=is_from_fork(pull) and not landed)
+    return ref, landed or _text(pull, "head.sha")
 
 
 def is_from_fork(pull: Payload) -> bool:

@@ -12,7 +12,7 @@ from routinectl.triggers.fire import workflow_file
 
 def own_work(routine: str, trigger: EventTrigger, event: Event, pushed: str = "") -> str | None:
     """Why the event is a routine's doing. `pushed` is the message of a pull request's new commit."""
-    if event.ref.is_fork:  # no routine writes there, so a mark would be a stranger's way past a review
+    if event.facts.get("is_fork"):  # no routine writes there: a mark would be a stranger's way past a review
         return None
     if event.workflow_path.endswith(f"/{workflow_file(routine)}"):
         return "this is the routine's own workflow"

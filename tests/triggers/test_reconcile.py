@@ -178,6 +178,17 @@ def test_a_label_on_a_fork_vouches_for_the_head_of_that_moment(scene):
     assert [request.ref for request in tick(scene)] == [seen]
 
 
+def test_a_merged_fork_is_the_repositorys_own_code(scene):
+    repo = listen(scene, "{pull_request: [merged, labeled], where: {is_fork: true}}")
+    pull = repo.open_pull({"a": "1"}, fork=True, by="stranger")
+    merge = repo.merge(pull, squash=True)
+    scene.wait()
+    repo.label(pull, "backport")
+    found = tick(scene)
+    assert words(found) == ["pull request #1 merged", "pull request #1 labeled"]
+    assert {(request.ref, request.event.is_fork) for request in found} == {(merge, False)}
+
+
 def test_nothing_is_invented(scene):
     repo = scene.repo
     old = repo.open_pull({"old": "1"}), repo.open_issue()
