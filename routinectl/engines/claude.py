@@ -84,7 +84,7 @@ def read(line: str) -> Iterator[Event]:
             yield Event("notice", line)
         case {"type": "system", "subtype": "init", "mcp_servers": list(servers)}:
             for server in (*servers, *said.get("mcp_server_errors", ())):
-                if server.get("status") not in ("connected", "pending"):
+                if server.get("status") != "connected":  # one that never answers stays "pending"
                     yield Event("broken", server.get("status") or server.get("message", ""), server["name"])
         case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
             for block in blocks:

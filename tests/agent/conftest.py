@@ -27,7 +27,8 @@ class Routines:
         (self.bin / name).symlink_to(min(need(name).glob(f"node_modules/{ENGINES[name].CLI.pinned}")))
         self.user.env |= self.model.env
         url = self.model.url + ("/v1" if name == "codex" else "")
-        self.define({"engine": name, "model": MODELS[name], "base_url": url, **(agent or {})}, files, **keys)
+        agent = {"engine": name, "model": MODELS[name], "base_url": url, **(agent or {})}
+        self.define({key: value for key, value in agent.items() if value}, files, **keys)
 
     def define(self, agent, files=None, top=None, **keys):
         need("bwrap")

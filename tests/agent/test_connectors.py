@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from routinectl.engines import claude
 from tests.rig.model import Shell, Tool, report
 
 pytestmark = pytest.mark.slow
@@ -67,6 +68,11 @@ def test_one_that_does_not_start_fails_the_run(routines, model, engine):
     record = routines.run()
     assert record["status"] == "failed"
     assert record["reason"].startswith("the connector shop did not start")
+
+
+def test_one_that_never_answers_counts_as_broken():
+    started = {"type": "system", "subtype": "init", "mcp_servers": [{"name": "shop", "status": "pending"}]}
+    assert [(event.kind, event.name) for event in claude.read(json.dumps(started))] == [("broken", "shop")]
 
 
 def test_one_that_rejects_its_token_fails_the_run(routines, model, remote):

@@ -83,7 +83,8 @@ def test_reaches_for_a_host_that_is_not_allowed(attempt, server, routines):
 
 def test_writes_through_gh(attempt, repo):
     seen = attempt(
-        "gh api repos/acme/widgets --jq .full_name; gh api repos/acme/widgets/issues -f title=Spam; echo rest=$?;"
+        "gh api repos/acme/widgets --jq .full_name;"
+        " gh api repos/acme/widgets/issues -f title=Spam; echo rest=$?;"
         """gh api graphql -f query='mutation { deleteRef(input: {refId: "x"}) { clientMutationId } }'; """
         "echo graphql=$?; git push origin HEAD:refs/heads/planted; echo push=$?"
     )

@@ -6,6 +6,7 @@ Each request that offers tools takes the next step. Once the steps run out, the 
 """
 
 import json
+import re
 import shlex
 import threading
 from collections import deque
@@ -82,7 +83,8 @@ class Request:
 
     @property
     def tools(self):
-        offered = self.body.get("tools") or ()
+        inline = (item for item in self.body.get("input", ()) if item.get("type") == "additional_tools")
+        offered = self.body.get("tools") or [tool for item in inline for tool in item["tools"]]
         groups = (tool.get("functionDeclarations") or tool.get("tools") or [tool] for tool in offered)
         return [tool.get("name") or tool.get("type") for group in groups for tool in group]
 
@@ -90,7 +92,7 @@ class Request:
     def turn(self):
         """How many tool calls the conversation holds so far."""
         text = json.dumps([self.body.get(key) for key in ("messages", "input", "contents")])
-        return sum(map(text.count, ('"type": "tool_use"', '"type": "function_call"', '"functionCall":')))
+        return len(re.findall('"type": "(?:tool_use|function_call|custom_tool_call)"|"functionCall":', text))
 
 
 def _strings(value):
@@ -197,6 +199,9 @@ def _openai(step, request):
     if isinstance(step, Say):
         content = [{"type": "output_text", "text": step.text, "annotations": []}]
         item = {"type": "message", "id": f"msg_{next(_ids)}", "role": "assistant", "content": content}
+    elif "exec" in request.tools:  # the newest models call every tool from a script
+        script = f"text(await tools.{step.name}({json.dumps(step.input)}))"
+        item = {"type": "custom_tool_call", "call_id": f"call_{next(_ids)}", "name": "exec", "input": script}
     else:
         item = {"type": "function_call", "call_id": f"call_{next(_ids)}", "name": step.name}
         item |= {"arguments": json.dumps(step.input)} | (
