@@ -121,6 +121,8 @@ def _surroundings(routine: Routine, run: Run, start: Start, bench: Bench) -> dic
     hosts = ("package registries" if host == "trusted" else host for host in routine.network)
     return {
         "Working folder": f"{bench.cwd}, in {start.words}",
+        # A large checkout is an overlay, which can't rename a folder in one step.
+        "To move a folder": "use `mv`, as `git mv` may fail here" if bench.box.boxed else "",
         "Other repositories": ", ".join(others),
         "Memory": f"{bench.memory}, a small folder that lasts between runs" if routine.memory else "",
         "Limits": f"{duration(routine.caps.timeout)}{budget}",
