@@ -1,6 +1,6 @@
 """Put a change on a branch. A branch only ever moves forward, so nobody's commits are lost."""
 
-from routinectl.config.types import PullRequestOutput
+from routinectl.config.types import PullRequestOutput, PushOutput, Routine
 from routinectl.errors import GitError, GitHubError, RoutineError
 from routinectl.github.push import push
 from routinectl.marks import read_trailer
@@ -12,13 +12,16 @@ from routinectl.outputs.publication import Publication, Written
 from routinectl.outputs.work import destination
 
 
+def branch_prefix(routine: Routine, output: PullRequestOutput | PushOutput | None) -> str:
+    if isinstance(output, PullRequestOutput) and output.branch_prefix is not None:
+        return output.branch_prefix
+    return "claude/" if routine.agent.engine == "claude" else "routine/"
+
+
 def branch_name(publication: Publication, patch: Patch, base: str) -> str:
     """The same change for the same base always gets the same name."""
     routine = publication.work.routine
-    output = destination(routine, publication.work.request, patch.repository)
-    prefix = output.branch_prefix if isinstance(output, PullRequestOutput) else None
-    if prefix is None:
-        prefix = "claude/" if routine.agent.engine == "claude" else "routine/"
+    prefix = branch_prefix(routine, destination(routine, publication.work.request, patch.repository))
     return f"{prefix}{routine.name}-{digest(base, patch.fingerprint)[:8]}"
 
 
