@@ -1,9 +1,16 @@
-from typing import IO
+from contextlib import suppress
+from typing import IO, TYPE_CHECKING
 
 import click
 
-from routinectl.cli.common import print_json, repo_option, site
+from routinectl.cli.common import no_sandbox_option, print_json, repo_option, site
 from routinectl.cli.starting import finish, fire_options, make_fire
+from routinectl.errors import ConfigError, RoutineError
+from routinectl.model import Run
+from routinectl.triggers.fire import Fire, fire_request
+
+if TYPE_CHECKING:
+    from routinectl.control.site import Site
 
 
 @click.command()
@@ -16,6 +23,8 @@ from routinectl.cli.starting import finish, fire_options, make_fire
 @click.option(
     "--timeout", type=click.FloatRange(0), default=6 * 3600, metavar="SECONDS", help="For --wait [6 h]."
 )
+@click.option("--publish", is_flag=True, help="For `host: local`: write the results to GitHub.")
+@no_sandbox_option
 @repo_option
 def fire(
     name: str,
@@ -28,37 +37,75 @@ def fire(
     manual: bool,
     wait: bool,
     timeout: float,
+    publish: bool,
+    no_sandbox: bool,
     repo: str | None,
 ) -> None:
     """Start a routine on GitHub Actions, and print the run's address.
 
-    Over a cap or paused, it sends nothing and exits 75.
+    One with `host: local` runs on this machine, once it is confirmed.
+    Over a cap or paused, it starts nothing and exits 75.
     """
-    from routinectl.control import fire as firing
-    from routinectl.errors import RoutineError
-    from routinectl.triggers.fire import fire_request
-
     here, wanted = site(repo), make_fire("manual" if manual else "api", text, text_file, subject, ref, key)
+    patience = timeout if wait else None
+    if not repo and _is_local(here, name):
+        run = _fire_here(here, name, wanted, patience, publish=publish, sandbox=not no_sandbox)
+        finish(run, as_json, fire_id=wanted.id)
+    if publish or no_sandbox:
+        raise click.UsageError("--publish and --no-sandbox are for a routine with `host: local`.")
+    _fire_on_actions(here, name, wanted, patience, as_json)
+
+
+def _is_local(here: "Site", name: str) -> bool:
+    from routinectl.checks import load_checked
+
+    if not here.has_github:
+        return load_checked(here.root).routine(name).host == "local"
+    with suppress(ConfigError):  # the working tree has no say in what runs on Actions
+        return load_checked(here.root).routine(name).host == "local"
+    return False
+
+
+def _fire_here(
+    here: "Site", name: str, wanted: Fire, patience: float | None, *, publish: bool, sandbox: bool
+) -> Run:
+    from routinectl.control.fire import follow
+    from routinectl.control.reserve import Order, reserve_here
+    from routinectl.stages.local import Store
+
+    ctx = here.here(local=True, publish=publish, sandbox=sandbox)
+    request = fire_request(ctx.config.routine(name), wanted, here.actor(local=True))
+    (answer,) = reserve_here(ctx, Store(here.private), [Order(request, wanted.text)], sandbox=sandbox)
+    if isinstance(answer, RoutineError):
+        raise answer
+    if answer.is_repeat:
+        ctx.log.info(f"This id was fired before, as run {answer.run.id}. Nothing was started.")
+    for child in here.children:
+        child.wait()
+    if not answer.run.is_open:
+        return answer.run
+    if patience is not None:
+        return follow(ctx, None, request, "", patience)
+    return ctx.ledger.find(answer.run.id) or answer.run
+
+
+def _fire_on_actions(here: "Site", name: str, wanted: Fire, patience: float | None, as_json: bool) -> None:
+    from routinectl.control import fire as firing
+
     wanted.wire()
     ctx = here.shared()
     routine = ctx.config.routine(name)
     if routine.host == "local":
-        raise RoutineError(f"{name} has `host: local`.", f"Start it on its machine: routinectl run {name}")
+        raise RoutineError(f"{name} has `host: local`.", "Fire it from an up-to-date clone on its machine.")
     request = fire_request(routine, wanted, "")
     fired = firing.fire(ctx, here.github, request, wanted)
     if fired.url:
         click.echo(fired.url, err=as_json)
-    if wait and (fired.run is None or fired.run.is_open):
-        finish(firing.follow(ctx, here.github, request, fired.url, timeout), as_json, fire_id=wanted.id)
-    if fired.run and (wait or not fired.url):
+    if patience is not None and (fired.run is None or fired.run.is_open):
+        finish(firing.follow(ctx, here.github, request, fired.url, patience), as_json, fire_id=wanted.id)
+    if fired.run and (patience is not None or not fired.url):
         finish(fired.run, as_json, fire_id=wanted.id)
     if as_json:
         sent = {"id": fired.run and fired.run.id, "routine": name, "source": request.source}
-        print_json(
-            {
-                **sent,
-                "status": fired.run.status if fired.run else "sent",
-                "fire_id": wanted.id,
-                "url": fired.url,
-            }
-        )
+        status = fired.run.status if fired.run else "sent"
+        print_json({**sent, "status": status, "fire_id": wanted.id, "url": fired.url})

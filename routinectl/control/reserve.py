@@ -29,6 +29,10 @@ class Receipt:
     url: str = ""  # on Actions
 
 
+class TakenBack(RoutineError):
+    """A fire had a place, and lost it because its dispatch failed."""
+
+
 Answer = Receipt | RoutineError
 
 
@@ -97,7 +101,9 @@ def _reserve(ctx: Context, store: Store, orders: Sequence[Order], sandbox: bool)
     finally:
         for request in unclaimed:
             store.forget(request)
-    return [answer or _from_history(ctx, order.request) for order, answer in zip(orders, decided, strict=True)]
+    return [
+        answer or _from_history(ctx, order.request) for order, answer in zip(orders, decided, strict=True)
+    ]
 
 
 def _identity(request: Request) -> tuple[str, str, str]:
@@ -122,18 +128,18 @@ def _from_history(ctx: Context, request: Request) -> Answer:
     return Refused("This id was fired before. Nothing was started.")
 
 
-def _take_back(ctx: Context, errors: dict[str, GitHubError]) -> dict[str, GitHubError]:
+def _take_back(ctx: Context, errors: dict[str, GitHubError]) -> dict[str, TakenBack]:
     """A dispatch that lands after all finds its run closed, so the caller may safely fire again."""
 
-    def change(policy: Policy) -> dict[str, GitHubError]:
+    def change(policy: Policy) -> dict[str, TakenBack]:
         taken_back = {}
         for run_id, error in errors.items():
             run = policy.state.runs[run_id]
             if run.status in QUEUED and run.holder is None:
                 policy.close(run, "refused", f"its workflow could not be started: {error.message}")
                 policy.state.give_back(run.request)
-                hint = "Nothing was started, and its place was given back. `routinectl doctor` checks the setup."
-                taken_back[run_id] = GitHubError(error.message, error.status, hint)
+                message = "Its workflow could not be started, so its place was given back."
+                taken_back[run_id] = TakenBack(message, error.message)
         return taken_back
 
     return decide(ctx, change, "Fires that could not be dispatched")

@@ -4,12 +4,11 @@ import json
 from dataclasses import dataclass
 from math import ceil
 from secrets import token_hex
-from urllib.parse import urljoin
 
 from flask import Blueprint, Response, jsonify, request
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
-from routinectl.control.reserve import Receipt
+from routinectl.control.reserve import Receipt, TakenBack
 from routinectl.errors import Refused, RoutineError
 from routinectl.triggers.fire import Fire
 from routinectl.views.runs import record, sentence
@@ -32,7 +31,17 @@ _TROUBLE = {
     "internal": (500, 500, "api_error"),
     "unavailable": (503, 503, "overloaded_error"),
 }
-_ERRORS = {TooLarge: "too_large", BadFire: "invalid", NoSuchRoutine: "not_found", Refused: "stopped"}
+_ERRORS = {
+    TooLarge: "too_large",
+    BadFire: "invalid",
+    NoSuchRoutine: "not_found",
+    Refused: "stopped",
+    TakenBack: "unavailable",
+}
+_UNAVAILABLE = (
+    "The fire was not confirmed: GitHub, the ledger or routines.yaml failed, as the server's log shows. "
+    "Sending it again with the same Idempotency-Key is safe."
+)
 
 
 @dataclass(frozen=True)
@@ -62,8 +71,7 @@ class Endpoint:
             if kind := _ERRORS.get(type(error)):
                 return _trouble(kind, str(error))
             # The cause may quote the server's files and addresses, which are not this caller's to see.
-            message = "Nothing was started, and no place is held: GitHub, the ledger or routines.yaml failed."
-            return _trouble("unavailable", f"{message} The server's log has the cause.")
+            return _trouble("unavailable", _UNAVAILABLE)
 
     def _answer(self, receipt: Receipt) -> Response:
         run = receipt.run
@@ -71,7 +79,7 @@ class Endpoint:
             if run.not_before:
                 return _trouble("capped", sentence(run), ceil((run.not_before - run.created).total_seconds()))
             return _trouble("stopped" if receipt.is_stopped else "busy", sentence(run))
-        url = receipt.url or urljoin(self.panel, f"local/runs/{run.id}")
+        url = receipt.url or f"{self.panel}/runs/{run.id}"
         if _is_hosted():
             return jsonify(type="routine_fire", claude_code_session_id=run.id, claude_code_session_url=url)
         # Not the summary or links: a token may fire, and not read what a run found.

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from threading import Thread
 from typing import Literal
 
+from routinectl.checks import load_checked
 from routinectl.config.files import CONFIG_FILE
 from routinectl.context import Context
 from routinectl.control.site import Site
@@ -32,6 +33,14 @@ class Station:
     @property
     def store(self) -> Store:
         return Store(self.home.private)
+
+    def check(self) -> None:
+        """Fail at the start for what waiting will not cure. GitHub need not be there."""
+        self.home.git("rev-parse", "--git-dir")
+        if "actions" in self.hosts or self.publish:
+            self.home.log.info(f"Serving {self.home.github.repository}.")
+        if "actions" not in self.hosts:
+            load_checked(self.home.root)
 
     @contextmanager
     def site(self) -> Iterator[Site]:

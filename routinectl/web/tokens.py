@@ -42,7 +42,7 @@ class Tokens:
         with (self._folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if len(self.of(routine)) >= MOST_PER_ROUTINE:
-                hint = f"`routinectl token list {routine}` shows them, and `routinectl token revoke ID` ends one."
+                hint = "`routinectl token list` shows them, and `routinectl token revoke ID` ends one."
                 raise RoutineError(f"{routine} has {MOST_PER_ROUTINE} tokens, which is the most.", hint)
             draft = self._folder / "draft"
             draft.write_text(json.dumps(asdict(token)))

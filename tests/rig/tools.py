@@ -47,8 +47,8 @@ INSTALLED = {
     "wheels": TOOLS / "wheels",
     "zizmor": Path(sys.executable).parent / "zizmor",
 }
-FROM_THE_MACHINE = ("bwrap", "node", "npm")
-CALL_OUT = ("act", "gh", *ENGINES)
+FROM_THE_MACHINE = ("bwrap", "chromium", "curl", "node", "npm")
+CALL_OUT = ("act", "chromium", "gh", *ENGINES)
 
 
 def find(name):
@@ -65,7 +65,8 @@ def need(name):
 
     if name in CALL_OUT and not is_isolated():
         pytest.skip(f"{name} is only run without a network, and `unshare -rn` does not work here")
-    return find(name) or pytest.skip(f"{name} is not installed: run `make tools`")
+    fix = "install your system's package" if name in ("chromium", "curl") else "run `make tools`"
+    return find(name) or pytest.skip(f"{name} is not installed: {fix}")
 
 
 def _run(*command, cwd=None):

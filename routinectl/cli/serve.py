@@ -1,0 +1,41 @@
+import signal
+import sys
+from importlib.util import find_spec
+
+import click
+
+from routinectl.cli.common import no_sandbox_option, site_and_ledger
+from routinectl.errors import RoutineError
+
+
+def _address(_: click.Context, __: click.Parameter, given: str | None) -> tuple[str, int] | None:
+    if given is None:
+        return None
+    host, _colon, port = given.rpartition(":")
+    if not (host and port.isdecimal() and int(port) <= 65535):
+        raise click.BadParameter("Give HOST:PORT, such as 0.0.0.0:8766.")
+    return host.strip("[]"), int(port)
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=8765, help="On 127.0.0.1 [8765; 0: any].")
+@click.option("--expose", metavar="HOST:PORT", callback=_address, help="Also take fires here, with no panel.")
+@click.option("--local", is_flag=True, help="Serve only this machine's ledger. Implied without a remote.")
+@click.option("--publish", is_flag=True, help="Write the results of local runs to GitHub.")
+@no_sandbox_option
+def serve(port: int, expose: tuple[str, int] | None, local: bool, publish: bool, no_sandbox: bool) -> None:
+    """Tick on time, take fires over HTTP, and show a panel, until stopped.
+
+    It starts routines on Actions when they are due, and runs those with `host: local` on this machine.
+    """
+    if not (find_spec("flask") and find_spec("waitress")):
+        hint = 'In a clone of routinectl, run: pip install ".[web]"'
+        raise RoutineError("`serve` needs the web extra, which is not installed.", hint)
+    from routinectl.web import server
+    from routinectl.web.station import Station
+
+    here, local = site_and_ledger(None, local)
+    station = Station(here, ("local",) if local else ("actions", "local"), publish, not no_sandbox)
+    station.check()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that its scratch folder is removed
+    server.serve(station, port, expose, click.echo)

@@ -1,0 +1,40 @@
+"""How the templates show values. Everything is escaped, so any text may be passed in."""
+
+import re
+
+from jinja2 import Environment
+from markupsafe import Markup, escape
+
+from routinectl.log import printable
+from routinectl.views import words
+
+_CODE = re.compile(r"`([^`\n]+)`")
+_TONES = {
+    "good": ("active", "done", "nothing_to_do"),
+    "bad": ("errored", "overdue", "disabled", "problem_found", "blocked", "failed"),
+    "warn": ("paused", "pending", "needs_approval"),
+    "busy": ("running", "waiting"),
+}
+_DIFF_LINES = (("diff --git", "file"), ("+++ ", "meta"), ("--- ", "meta"), ("+", "added"), ("-", "removed"))
+
+
+def add_to(templates: Environment) -> None:
+    templates.trim_blocks = templates.lstrip_blocks = True
+    templates.filters |= {"prose": prose, "tone": tone, "diff_kind": diff_kind, "printable": printable}
+    templates.tests["web_address"] = lambda text: text.startswith(("https://", "http://"))
+    templates.globals["words"] = words
+
+
+def prose(text: str) -> Markup:
+    """A message in which backticks mark code."""
+    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(printable(text)))))
+
+
+def tone(state: str) -> str:
+    """The colour of a routine's state or a run's status."""
+    return next((name for name, states in _TONES.items() if state in states), "quiet")
+
+
+def diff_kind(line: str) -> str:
+    marked = (kind for start, kind in _DIFF_LINES if line.startswith(start))
+    return next(marked, "" if line.startswith(" ") else "meta")

@@ -1,0 +1,63 @@
+"""Who may use the panel: a browser on this machine that has shown the login token."""
+
+import re
+from hmac import compare_digest
+from secrets import token_urlsafe
+
+from flask import Flask, abort, redirect, request, session
+from werkzeug import Response
+
+from routinectl.web.endpoint import is_for_endpoint
+
+# Another name that leads here is a web page's trick. Any port will do, for the sake of SSH tunnels.
+_OWN_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; img-src 'self'; "
+        "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+_LOG_IN = "Open the address that `routinectl serve` printed when it started. It holds the login token."
+
+
+def guard(app: Flask, port: int) -> str:
+    """Returns the login token. Every secret here lasts as long as the process, and is in no file."""
+    token, csrf = token_urlsafe(32), token_urlsafe(32)
+    app.secret_key = token_urlsafe(32)
+    # Browsers share cookies among a host's ports, and each repository has a server of its own.
+    app.config.update(SESSION_COOKIE_NAME=f"routinectl-{port}", SESSION_COOKIE_SAMESITE="Lax")
+    app.jinja_env.globals["csrf"] = csrf
+
+    @app.before_request
+    def check() -> None:
+        if is_for_endpoint():
+            return
+        if not _OWN_HOST.fullmatch(request.host):
+            abort(403, "The panel answers only as localhost or 127.0.0.1.")
+        if request.endpoint not in ("login", "static") and not session.get("admitted"):
+            abort(401, _LOG_IN)
+        if request.method == "POST":
+            is_ours = request.origin in (None, f"http://{request.host}")
+            if not (is_ours and _same(request.form.get("csrf", ""), csrf)):
+                abort(403, "This form did not come from this server. Reload the page, and try again.")
+
+    @app.get("/login")
+    def login() -> Response:
+        if not _same(request.args.get("token", ""), token):
+            abort(401, _LOG_IN)
+        session["admitted"] = True
+        return redirect("/", 303)
+
+    @app.after_request
+    def harden(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        return response
+
+    return token
+
+
+def _same(given: str, secret: str) -> bool:
+    return compare_digest(given.encode(), secret.encode())

@@ -1,0 +1,178 @@
+"""The panel's pages. They show the views that the terminal shows, and change nothing."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+from itertools import islice
+from secrets import token_hex
+from typing import Any, get_args
+
+import yaml
+from flask import Flask, Response, abort, make_response, render_template, request, send_from_directory
+from werkzeug.exceptions import HTTPException
+
+from routinectl import model
+from routinectl.config.files import CONFIG_FILE, read_text
+from routinectl.config.types import Routine
+from routinectl.context import Context
+from routinectl.control.explain import explain
+from routinectl.control.pickup import read_kept
+from routinectl.control.survey import Reader
+from routinectl.errors import GitHubError, LedgerError, RoutineError
+from routinectl.stages.confirmation import fingerprint
+from routinectl.views.causes import causes
+from routinectl.views.history import Entry, Filter
+from routinectl.views.status import as_it_stands, attention, row, status
+from routinectl.views.timeline import timeline
+from routinectl.web import filters
+from routinectl.web.station import Station
+
+_DAYS = 14
+_MOST_CHARTED = 3000  # runs; the default caps allow 1,400 in that time
+_RECENT, _PAGE = 10, 100
+_MOST_STEPS = 1000
+
+
+@dataclass(frozen=True)
+class Pages:
+    station: Station
+
+    def add_to(self, app: Flask) -> None:
+        filters.add_to(app.jinja_env)
+        home = self.station.home
+        app.jinja_env.globals["repository"] = home.origin[0] if home.has_github else home.root.name
+        app.get("/")(self.overview)
+        app.get("/routines/<name>")(self.routine)
+        app.get("/runs")(self.runs)
+        app.get("/runs/<run_id>")(self.run)
+        app.add_url_rule("/static/<name>", "static", lambda name: send_from_directory("static", name))
+        app.register_error_handler(RoutineError, self._unreadable)
+
+    def overview(self) -> str:
+        with self._reader() as reader:
+            now = status(reader.survey)
+            return self._page(reader, "overview", status=now, **self._lately(reader, ""))
+
+    def routine(self, name: str) -> str:
+        with self._reader() as reader:
+            survey = reader.survey
+            with _or_not_found():
+                reader.require_known(name)
+            scene = survey.home(name)
+            is_unconfirmed = name in scene.unconfirmed
+            return self._page(
+                reader,
+                "routine",
+                row=row(survey, name, attention(survey)),
+                scene=scene,
+                causes=explain(reader, name).causes,
+                to_confirm=self._to_confirm(scene.routines[name]) if is_unconfirmed else None,
+                edit_url=self._edit_url(reader),
+                config_file=reader.site.root / CONFIG_FILE,
+                fire_id=token_hex(8),
+                **self._lately(reader, name),
+            )
+
+    def runs(self) -> str:
+        statuses = (*get_args(model.Outcome), *model.QUEUED, "running", "refused", "skipped")
+        name, wanted = request.args.get("routine", ""), request.args.get("status", "")
+        page = min(max(1, request.args.get("page", 1, type=int)), 10**6)
+        with self._reader() as reader:
+            history = reader.history(Filter(name, (wanted,) if wanted else ()))
+            entries = list(islice(history, (page - 1) * _PAGE, page * _PAGE + 1))
+            shown = {"entries": entries[:_PAGE], "page": page, "has_more": len(entries) > _PAGE}
+            return self._page(reader, "runs", name=name, wanted=wanted, statuses=statuses, **shown)
+
+    def run(self, run_id: str) -> str:
+        with self._reader() as reader:
+            scenes = {scene.place: scene for scene in reader.survey.scenes}
+            with _or_not_found():
+                entry = reader.find(run_id)
+            if entry.ledger not in scenes:
+                raise RoutineError("\n".join(reader.unread))
+            scene = scenes[entry.ledger]
+            run = as_it_stands(scene, entry.run)
+            shown = {"run": run, "ledger": entry.ledger, "causes": causes(scene, run)}
+            return self._page(reader, "run", **shown, **self._work(reader, entry))
+
+    @contextmanager
+    def _reader(self) -> Iterator[Reader]:
+        with self.station.site() as site:
+            yield Reader(site, only_local="actions" not in self.station.hosts)
+
+    def _page(self, reader: Reader, template: str, **values: Any) -> str:
+        survey, parked = reader.survey, self.station.store.parked
+        common = {"survey": survey, "now": survey.now, "timezone": survey.timezone, "parked": parked}
+        return render_template(f"{template}.html", **common, **values)
+
+    def _lately(self, reader: Reader, name: str) -> dict[str, Any]:
+        survey = reader.survey
+        since = survey.now - timedelta(days=_DAYS)
+        entries = list(islice(reader.history(Filter(name, since=since)), _MOST_CHARTED))
+        days = timeline((entry.run for entry in entries), _DAYS, survey.now, survey.timezone)
+        return {"days": days, "entries": entries[:_RECENT], "is_cut": len(entries) == _MOST_CHARTED}
+
+    def _work(self, reader: Reader, entry: Entry) -> dict[str, Any]:
+        """What could be read of the run's result folder. The ledger's facts are shown in any case."""
+        found: dict[str, Any] = {"diff": "", "steps": [], "more_steps": 0, "trouble": "", "is_kept": False}
+        run = entry.run
+        try:
+            if run.started and (kept := read_kept(reader.site, run)):
+                steps = kept.transcript
+                found |= {"is_kept": True, "steps": list(islice(steps, _MOST_STEPS))}
+                found["more_steps"] = sum(1 for _ in steps)
+                if kept.change_to(""):
+                    ctx = reader.deployed if run.holder and run.holder.url else None
+                    found["diff"] = kept.diff(
+                        ctx if isinstance(ctx, Context) else reader.site.context(local=True)
+                    )
+        except RoutineError as error:
+            found["trouble"] = reader.site.log.redact(str(error))
+        return found
+
+    def _to_confirm(self, routine: Routine) -> dict[str, Any]:
+        """All that the fingerprint covers."""
+        root = self.station.home.root
+        keys = json.loads(json.dumps(asdict(routine), default=str))
+        files = filter(None, (routine.prompt_file, routine.agent.persona_file))
+        return {
+            "fingerprint": fingerprint(root, routine),
+            "texts": {
+                **{file: read_text(root, file) for file in files},
+                CONFIG_FILE: yaml.safe_dump(_without_blanks(keys), sort_keys=False, allow_unicode=True),
+            },
+        }
+
+    def _edit_url(self, reader: Reader) -> str:
+        if reader.survey.shared:
+            github = reader.site.github
+            with suppress(GitHubError):
+                return f"{github.url}/edit/{github.about['default_branch']}/{CONFIG_FILE}"
+        return ""
+
+    def _unreadable(self, error: RoutineError) -> tuple[str, int]:
+        message = self.station.home.log.redact(str(error))
+        return render_template("trouble.html", title="This can't be shown now", message=message), 503
+
+
+def http_trouble(error: HTTPException) -> Response:
+    page = render_template("trouble.html", title=error.name, message=error.description, code=error.code)
+    return make_response(page, error.code or 500)
+
+
+@contextmanager
+def _or_not_found() -> Iterator[None]:
+    try:
+        yield
+    except LedgerError:
+        raise
+    except RoutineError as error:
+        abort(404, str(error))
+
+
+def _without_blanks(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_blanks(each) for key, each in value.items() if each not in (None, [], {})}

@@ -1,0 +1,172 @@
+"""The timer, and a server that is killed or runs for long."""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from routinectl.checks import load_checked
+from routinectl.control.site import Site, now
+from routinectl.ledger.policy import LOST, Policy
+from routinectl.log import Log
+from routinectl.stages.tick import start_what_is_due
+from routinectl.web.station import Station
+from routinectl.web.timer import Timer, next_tick
+from tests.gate.conftest import daily_at
+from tests.web.serving import (
+    ECHOES,
+    ended,
+    local,
+    local_ledger,
+    local_runs,
+    seen_yesterday,
+    token_for,
+    until,
+    write_config,
+)
+
+
+def test_the_next_tick_is_the_hosts_next_slot_or_else_tick_every(user):
+    routines = {
+        "here": local(triggers=[{"schedule": "daily 09:20"}]),
+        "off": local(triggers=[{"schedule": "daily 09:10"}], enabled=False),
+        "there": ECHOES | {"triggers": [{"schedule": "daily 09:05"}]},
+    }
+    write_config(user, **routines)
+    config, nine = load_checked(user.path), datetime(2030, 1, 1, 9, tzinfo=UTC)
+
+    assert next_tick(config, "local", nine) == nine.replace(minute=20)
+    assert next_tick(config, "actions", nine) == nine.replace(minute=5)
+    assert next_tick(config, "local", nine.replace(minute=20)) == nine.replace(hour=10, minute=20)
+
+
+@pytest.mark.slow
+def test_a_routine_added_while_it_serves_starts_at_its_slot_though_github_is_away(user, repo, github, serve):
+    write_config(user, other=ECHOES)
+    github.fail(status=503, times=None)
+    server = serve()
+    until(lambda: "will try again" in server.log)
+
+    write_config(user, job=local(triggers=[{"schedule": "* * * * *"}]))
+    user.routinectl("confirm", "job", check=0)
+    confirmed = local_ledger(user).read().of("job").seen["routine"]
+
+    run = ended(user)[0]
+    assert (run.status, run.request.source) == ("nothing_to_do", "schedule")
+    assert run.request.slot == confirmed.replace(second=0, microsecond=0) + timedelta(minutes=1)
+
+
+@pytest.fixture
+def due(user):
+    """A local routine whose slot has just passed. Its agent notes each start, and works until told to end."""
+    starts, end = user.home / "starts", user.home / "end"
+    agent = f"echo started >> {starts}; until [ -e {end} ]; do sleep 0.1; done"
+    write_config(user, job=local(agent, triggers=[{"schedule": daily_at(minutes=10)[0]}]))
+    user.routinectl("confirm", "job", check=0)
+    seen_yesterday(user)
+    yield starts, end
+    end.touch()
+
+
+def test_a_run_outlives_a_killed_server_and_its_slot_is_not_doubled(user, serve, due):
+    starts, end = due
+    first = serve()
+    until(starts.exists)
+    first.kill(with_runs=False)
+
+    second = serve()
+    until(lambda: second.log.count("Tick:") == 2)
+    end.touch()
+
+    assert [run.status for run in ended(user)] == ["nothing_to_do"]
+    assert starts.read_text() == "started\n"
+
+
+def test_a_run_killed_with_the_server_is_reported_and_not_doubled(user, serve, due):
+    starts, _ = due
+    first = serve()
+    until(starts.exists)
+    first.kill()
+    holder = local_runs(user)[0].holder.id.rpartition(":")[2]
+    until(lambda: not Path("/proc", holder).exists())
+
+    second = serve()
+
+    assert [(run.status, run.reason) for run in ended(user)] == [("failed", LOST)]
+    assert until(lambda: "never reported back" in second.log)
+    assert starts.read_text() == "started\n"
+
+
+def test_a_slot_that_was_given_a_place_just_before_the_kill_is_not_lost(user, serve, due):
+    starts, end = due
+    end.touch()
+    config = load_checked(user.path)
+    (placed,) = local_ledger(user).update(
+        lambda state: start_what_is_due(Policy(state, config, now()), config.routines.values(), []), "Tick"
+    )
+
+    serve()
+
+    assert [(run.id, run.status) for run in ended(user)] == [(placed.id, "nothing_to_do")]
+    assert starts.read_text() == "started\n"
+
+
+def test_a_slot_on_actions_is_dispatched_once_github_takes_it(live, github, repo, direct, serve):
+    schedule, slot = daily_at(minutes=10)
+    live.deploy(f"triggers: [schedule: {schedule}]")
+    live.tick()
+    live.pass_time(days=1)
+    github.fail("POST", "/dispatches$", status=503)
+
+    serve()
+    until(lambda: repo.runs)
+    repo.schedule("routine-job.yml")  # GitHub's own timer, late
+    direct.drain()
+
+    assert [(run["request"]["slot"], run["status"]) for run in live.runs] == [(slot, "nothing_to_do")]
+
+
+def test_a_merged_change_is_picked_up_and_other_commits_cause_no_tick(live, user, repo, tmp_path, capsys):
+    live.deploy()
+    station = Station(Site(user.path, tmp_path, user.env, Log()), ("actions",), False, True)
+    timer = Timer(station, "actions")
+
+    def ticks():
+        timer.step()
+        return capsys.readouterr().err.count("Tick:")
+
+    assert [ticks(), ticks()] == [1, 0]
+    repo.commit({"README.md": "New\n"})
+    assert ticks() == 0
+    live.deploy("triggers: [schedule: daily]")
+    assert ticks() == 1
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_work_leaves_no_folders_files_or_children_behind(user, serve):
+    write_config(user, job=local())
+    user.routinectl("confirm", "job", check=0)
+    server, token = serve(), token_for(user)
+    process = Path("/proc", str(server.process.pid))
+
+    def held():
+        children = [child for task in process.glob("task/*/children") for child in task.read_text().split()]
+        return children, len(list(process.glob("fd/*"))), sorted(server.temp.glob("*/*"))
+
+    until(lambda: "Tick:" in server.log)
+    files = held()[1]
+    with server.session() as session:
+        for count in range(1, 4):
+            assert session.get(server.fire(token).json()["url"]).status_code == 200
+            ended(user, count)
+
+    until(lambda: (left := held())[1] <= files and left[0] == left[2] == [])
+    server.process.terminate()
+    assert server.process.wait() == 0
+    assert list(server.temp.iterdir()) == []
+
+
+def test_a_port_in_use_is_named(user, serve):
+    write_config(user, job=local())
+    port = serve().url.rpartition(":")[2]
+    assert "running already" in user.routinectl("serve", "--port", port, check=1).stderr
