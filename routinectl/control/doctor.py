@@ -7,7 +7,7 @@ from tempfile import mkdtemp
 from urllib.parse import quote
 
 from routinectl import wiring, workflows
-from routinectl.config.types import Config, PullRequestOutput, Routine
+from routinectl.config.types import Config, Routine
 from routinectl.context import Context
 from routinectl.control.site import Site
 from routinectl.control.survey import Reader
@@ -18,6 +18,7 @@ from routinectl.ledger.branch import BRANCH
 from routinectl.ledger.policy import SWITCH
 from routinectl.ledger.state import State
 from routinectl.lint import check_config
+from routinectl.outputs.branches import branch_prefix
 from routinectl.sandbox import require_box
 from routinectl.views import doctor as view
 from routinectl.views.alarms import alarms
@@ -74,11 +75,6 @@ def _ledger(site: Site, *, local: bool) -> Iterator[Finding]:
     if pause:
         fix = f"`routinectl resume{' --local' * local}`"
         yield Finding("ledger", "warning", f"Every routine is paused: {pause.reason}.", fix)
-
-
-def _prefix(routine: Routine, output: PullRequestOutput) -> str:
-    usual = "claude/" if routine.agent.engine == "claude" else "routine/"
-    return usual if output.branch_prefix is None else output.branch_prefix
 
 
 class _OnGitHub:
@@ -239,7 +235,9 @@ class _OnGitHub:
             fix = f"See that it lets Actions push: {github.url}/settings/branches"
             yield Finding("rulesets", "unknown", f"A branch protection rule covers {BRANCH}.", fix)
         yield view.ruleset(BRANCH, on_state, exists=bool(state), may_bypass=False, url=github.url)
-        samples = {_prefix(r, output): r.name for r in self._routines if (output := r.outputs.pull_request)}
+        samples = {
+            branch_prefix(r, output): r.name for r in self._routines if (output := r.outputs.pull_request)
+        }
         for prefix, name in samples.items():
             found = rules(f"{prefix}{name}-00000000")
             yield view.ruleset(

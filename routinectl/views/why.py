@@ -68,6 +68,7 @@ def explain_routine(
         here = " here" if where.place == "local" and survey.shared else ""
         found += [replace(first, message=f"Run {run.id} ({when}{here}): {status}. {first.message}"), *rest]
     if line.state == "active":
+        found += _unwatched(scene, name)
         found += _what_starts_it(scene, line, has_run=bool(latest))
     return Explanation(name, f"{name}: {line.state}", tuple(found), latest[1] if latest else None)
 
@@ -110,6 +111,14 @@ def _of_events(scene: Scene, name: str, unrecorded: Unrecorded) -> Iterator[Caus
         elif run["conclusion"] not in ("success", "skipped"):
             message = f"{what} ended ({run['conclusion']}) before {name} had a run in the ledger."
             yield Cause("gate_failed", message, f"Its log has the cause: {run['html_url']}")
+
+
+def _unwatched(scene: Scene, name: str) -> Iterator[Cause]:
+    routine = scene.routines[name]
+    is_on_actions = routine.host == scene.host == "actions"
+    if is_on_actions and (routine.timers or routine.events) and not scene.state.of(name).seen:
+        message = "No tick has seen it yet. Until one does, a slot or event that GitHub loses goes unnoticed."
+        yield Cause("no_tick", message, "`routinectl tick` is enough. If it fails, try `routinectl doctor`.")
 
 
 def _what_starts_it(scene: Scene, line: Row, *, has_run: bool) -> Iterator[Cause]:

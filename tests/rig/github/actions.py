@@ -19,6 +19,7 @@ class Actions:
         self.events, self.artifacts = [], []
         self.secrets, self.variables = {}, {}
         self.organization_secrets, self.organization_variables = {}, {}
+        self.environment_secrets = {}  # {environment: {name: value}}
         self.workflow_states = {}  # {file name: state}, such as "disabled_inactivity"; otherwise active
         self.allow_pull_request_target = False  # matters in public repositories only
         self.dropping = Counter()

@@ -174,6 +174,10 @@ def shared_secrets(call):
     return list_settings(call, call.repo.organization_secrets, "secrets")
 
 
+def environment_secrets(call, name):
+    return list_settings(call, found(call.repo.environment_secrets.get(name)), "secrets")
+
+
 def settings(call):
     allowed = call.repo.actions_may_create_pulls
     return {"default_workflow_permissions": "read", "can_approve_pull_request_reviews": allowed}

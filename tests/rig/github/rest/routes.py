@@ -69,6 +69,7 @@ ROUTES = [
     ("GET", REPO + "/actions/organization-variables", "variables:read", actions.shared_variables),
     ("GET", REPO + "/actions/secrets", "secrets:read", actions.secrets),
     ("GET", REPO + "/actions/organization-secrets", "secrets:read", actions.shared_secrets),
+    ("GET", REPO + "/environments/{environment_name}/secrets", "secrets:read", actions.environment_secrets),
     ("GET", REPO + "/actions/permissions/workflow", "administration:read", actions.settings),
     ("PUT", REPO + "/actions/permissions/workflow", "administration:write", actions.change_settings),
     ("GET", REPO + "/pulls", "pull-requests:read", pulls.search),

@@ -1,0 +1,72 @@
+import json
+
+import pytest
+
+from routinectl.control.pickup import read_kept
+from routinectl.control.site import Site
+from routinectl.control.survey import Reader
+from routinectl.log import Log
+from tests.watching.conftest import command
+
+
+@pytest.fixture
+def on_actions(live, repo, direct, tmp_path):
+    """Fire a command, and upload its result as the workflow would. Gives the run's id and the artifact."""
+
+    def fire(script, routine=""):
+        live.deploy(f"{command(script)}\n{routine}")
+        live.fire()
+        workflow_run = direct.whole()
+        name = f"result-{direct.claims[workflow_run.id]['claim']}"
+        files = {file.name: file.read_bytes() for file in (tmp_path / name / "result").iterdir()}
+        return live.runs[-1]["id"], repo.add_artifact(workflow_run, name, files)
+
+    return fire
+
+
+def test_failed_local_run_becomes_a_branch_that_is_then_left_alone(here, user):
+    here.command("echo working; echo half > a.txt", "verify: 'false'")
+    run = here.run()["id"]
+    shown = user.routinectl("open", run, check=0).stdout
+    branch = f"recovered/job-{run}"
+    assert "  working\n" in shown
+    assert f"git switch {branch}" in shown
+    assert user.git("show", f"{branch}:a.txt") == "half"
+    assert (user.git("branch", "--show-current"), user.git("status", "--short")) == ("main", "")
+
+    user.git("switch", "-q", branch)
+    mine = user.commit({"a.txt": "whole\n"})
+    user.git("switch", "-q", "main")
+    user.routinectl("open", run, check=0)
+    assert user.git("rev-parse", branch) == mine
+
+
+def test_published_run_gives_its_pull_requests_branch(on_actions, user, repo):
+    run, artifact = on_actions("echo hi > a.txt")
+    artifact.expired = True
+    opened = user.routinectl("open", run, "--json", check=0).json()
+    assert (opened["branch"], opened["transcript"]) == (repo.pulls[0].head, [])
+    assert user.git("rev-parse", opened["branch"]) == repo.pulls[0].head_sha
+
+
+def test_unpublished_run_comes_from_its_artifact(on_actions, user, repo, tmp_path):
+    run, artifact = on_actions("echo working; echo half > a.txt; false")
+    (scratch := tmp_path / "scratch").mkdir()
+    site = Site(user.path, scratch, user.env, Log(), repo.full_name)
+    assert "+half" in read_kept(site, Reader(site, False).find(run).run).diff(site.shared())
+
+    opened = user.routinectl("open", run, "--json", check=0).json()
+    assert {"kind": "output", "name": "", "text": "working"} in opened["transcript"]
+    assert user.git("show", f"{opened['branch']}:a.txt") == "half"
+    artifact.expired = True
+    assert "Nothing is left" in user.routinectl("open", run, check=1).stderr
+
+
+def test_artifact_is_not_trusted(on_actions, user):
+    run, artifact = on_actions("touch a.txt; false")
+    artifact.files["transcript.jsonl"] = b'[]\n\xff\n{"kind": 3, "text": "\\u001b[2Jhello\\ud800"}\n'
+    assert "3: hello\n" in user.routinectl("open", run, check=0).stdout
+    result = json.loads(artifact.files["result.json"])
+    result["changes"][0]["bundle"] = "../elsewhere.bundle"
+    artifact.files["result.json"] = json.dumps(result).encode()
+    assert "does not hold" in user.routinectl("open", run, check=1).stderr
