@@ -45,10 +45,14 @@ def _time(_ctx: click.Context, _parameter: click.Parameter, text: str | None) ->
     metavar="STATUS",
     help="Such as done, failed or waiting. May be repeated.",
 )
-@click.option("--source", "sources", multiple=True, type=click.Choice(get_args(Source)), help="Likewise.")
+@click.option(
+    "--source", "sources", multiple=True, type=click.Choice(get_args(Source)), help="May be repeated."
+)
 @click.option("--subject", default="", help="Such as pr/12.")
 @click.option("--since", callback=_time, metavar="TIME", help="Such as 12h, 7d or 2027-03-01.")
-@click.option("--limit", type=click.IntRange(1, 10**9), help=f"[default: {_ON_A_PAGE}; with --json, all]")
+@click.option(
+    "--limit", type=click.IntRange(1), metavar="N", help=f"Default: {_ON_A_PAGE}; with --json, all."
+)
 @click.option("--totals", "add_up", is_flag=True, help="By routine: spend and pull requests, over 30 days.")
 @json_option
 @ledger_options
@@ -76,7 +80,7 @@ def runs(
     limit = limit or (None if as_json or add_up else _ON_A_PAGE)
     with waiting("Reading the ledger"):
         history = reader.history(wanted)
-        found = list(islice(history, limit))
+        found = list(islice(history, limit and min(limit, sys.maxsize)))
         has_more = next(history, None) is not None
         if name and not found:
             reader.require_known(name)

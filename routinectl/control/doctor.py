@@ -33,10 +33,11 @@ _COMPILE = "Run `routinectl compile`, and merge what it changes."
 def examine(site: Site, *, only_local: bool) -> Iterator[Finding]:
     reader, config = Reader(site, only_local), None
     if not site.repo:
-        loaded = check_config(site.root)
+        loaded = check_config(site.git.path)
         config = loaded.config
         if loaded.errors:
-            yield Finding("config", "problem", loaded.describe(loaded.errors[:3]), "Run `routinectl lint`.")
+            more = "`routinectl lint` lists the other errors." if loaded.errors[1:] else ""
+            yield Finding("config", "problem", loaded.describe(loaded.errors[:1]), more)
         elif config:
             yield Finding(
                 "config", "ok", f"routines.yaml is valid: {count(len(config.routines), 'routine')}."
@@ -69,7 +70,8 @@ def _ledger(site: Site, *, local: bool) -> Iterator[Finding]:
     try:
         pause = site.ledger(local=local).read().pause
     except RoutineError as error:
-        yield Finding("ledger", "problem", f"{which}: {error.message}", error.hint)
+        fix = error.hint.replace("--repair", "--repair --local") if local else error.hint
+        yield Finding("ledger", "problem", f"{which}: {error.message}", fix)
         return
     yield Finding("ledger", "ok", f"{which} is sound.")
     if pause:

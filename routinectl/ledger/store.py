@@ -154,8 +154,8 @@ class Ledger:
         files = self._branch.files(tip, "history") if tip else {}
         oldest = _history_file(since) if since else ""
         blobs = [files[path] for path in sorted(files, reverse=True) if path >= oldest]
-        # Most questions are answered by the last few days.
-        for batch in filter(None, (blobs[:7], blobs[7:])):
+        # Most questions are answered by the last few days, and nearly all by the last two months.
+        for batch in filter(None, (blobs[:7], blobs[7:63], blobs[63:])):
             for content in self._branch.read_blobs(batch):
                 yield from reversed(content.splitlines())
 

@@ -125,7 +125,7 @@ def _what_starts_it(scene: Scene, line: Row, *, has_run: bool) -> Iterator[Cause
     start = "fire {} --manual" if scene.place == "shared" and line.host == "actions" else "run {}"
     fix = f"To start it now: `routinectl {start.format(line.name)}`."
     if any(meter and meter.used >= meter.cap for meter in (line.hour, line.day and line.day.runs)):
-        fix = "Its caps on runs are used up for now."
+        fix = ""  # it would be refused
     never = "" if has_run else "It has never run. "
     if line.next_run:
         message = f"It is not due until {words.moment(line.next_run, scene.now, scene.timezone)}."
