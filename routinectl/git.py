@@ -19,6 +19,9 @@ _ALWAYS = {
     "core.fsmonitor": "false",
     "core.quotePath": "false",
     "commit.gpgSign": "false",
+    "push.gpgSign": "false",
+    "push.followTags": "false",
+    "safe.bareRepository": "all",
     "gc.auto": "0",
     "maintenance.auto": "false",
     "http.lowSpeedLimit": "1",  # with the next: a stalled server is an error, not a hang

@@ -1,5 +1,6 @@
-"""Pin, by version and hash, the libraries that each kind of job installs."""
+"""Pin, by version and hash, the libraries that every job installs, and the extras that some add."""
 
+import re
 import subprocess
 import sys
 import tomllib
@@ -8,12 +9,8 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parent.parent
 FOLDER = ROOT / "routinectl" / "workflows" / "requirements"
-CONFIG = ["cattrs", "click", "croniter", "google-re2", "jsonschema", "pyyaml", "wcmatch"]
-JOBS = {
-    "lint": [*CONFIG, "jinja2"],
-    "control": [*CONFIG, "pygithub", "requests"],
-    "agent": [*CONFIG, "aiohttp", "genai-prices", "h11", "pygithub", "requests"],
-}
+BASE = ["cattrs", "click", "croniter", "google-re2", "jsonschema", "pyyaml", "requests", "wcmatch"]
+EXTRAS = {"lint": ["jinja2"], "agent": ["aiohttp", "genai-prices", "h11"], "app": ["pygithub"]}
 
 
 def compile_to(output, requirements, *flags):
@@ -28,8 +25,13 @@ def main():
         # One resolution first, so that every job gets the same versions.
         versions = Path(scratch) / "versions.txt"
         compile_to(versions, dependencies)
-        for job, names in JOBS.items():
-            compile_to(FOLDER / f"{job}.txt", names, "--generate-hashes", "--constraints", versions)
+        pinned = ("--generate-hashes", "--constraints", versions)
+        compile_to(FOLDER / "base.txt", BASE, *pinned)
+        in_base = re.findall(r"^([\w.-]+)==", (FOLDER / "base.txt").read_text(), re.MULTILINE)
+        for extra, names in EXTRAS.items():
+            compile_to(FOLDER / f"{extra}.txt", names, *pinned, *(f"--no-emit-package={n}" for n in in_base))
+        for file in FOLDER.iterdir():
+            file.write_text(re.sub(r"(?m)^(#.*)?\n", "", file.read_text()))
 
 
 if __name__ == "__main__":

@@ -71,6 +71,7 @@ jobs:
         run: exec python3 -I routinectl/workflows/launcher.py job prepare
         env:
           GITHUB_TOKEN: ${{ github.token }}
+          ROUTINECTL_EXTRAS: agent
       - run: make .venv/installed-dev
         timeout-minutes: 45
       - name: Run the agent

@@ -63,6 +63,7 @@ jobs:
         run: exec python3 -I routinectl/workflows/launcher.py job prepare
         env:
           GITHUB_TOKEN: ${{ github.token }}
+          ROUTINECTL_EXTRAS: agent
       - name: Run the agent
         run: exec "$RUNNER_TEMP/routinectl/launch" job agent
         env:

@@ -18,3 +18,5 @@ jobs:
           persist-credentials: false
       - name: Check routines.yaml and the generated files
         run: exec python3 -I routinectl/workflows/launcher.py lint
+        env:
+          ROUTINECTL_EXTRAS: lint

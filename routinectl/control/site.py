@@ -18,7 +18,7 @@ from routinectl.errors import ConfigError, GitHubError, RoutineError
 from routinectl.git import Git
 from routinectl.github import locate
 from routinectl.github.client import GitHub
-from routinectl.ledger.branch import Branch, create_local
+from routinectl.ledger.branch import Branch, LocalBranch
 from routinectl.ledger.store import Ledger
 from routinectl.log import Log
 from routinectl.model import Holder, Run
@@ -87,10 +87,9 @@ class Site:
         return github
 
     def ledger(self, *, local: bool) -> Ledger:
-        scratch = Path(mkdtemp(dir=self.scratch))
         if local:
-            return Ledger(Branch(create_local(self.private / "ledger.git"), scratch, None), now)
-        return Ledger(Branch(self.origin[1], scratch, self.github), now)
+            return Ledger(LocalBranch(self.private / "ledger.git"), now)
+        return Ledger(Branch(self.origin[1], Path(mkdtemp(dir=self.scratch)), self.github), now)
 
     def here(self, *, local: bool, publish: bool, sandbox: bool = True) -> Context:
         """For runs on this machine, from the working tree's config."""

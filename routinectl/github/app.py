@@ -1,26 +1,11 @@
 """Act as a GitHub App."""
 
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 from routinectl.errors import GitHubError, RoutineError
 from routinectl.github.client import GitHub
 
-if TYPE_CHECKING:
-    from github.Requester import Requester
-
 _PERMISSIONS = {"contents": "write", "pull_requests": "write"}
-
-
-class _AsApp(GitHub):
-    """Its token is the App's JWT, which GitHub takes only as a bearer token."""
-
-    @cached_property
-    def _requester(self) -> "Requester":
-        from github import Auth
-
-        return super()._requester.withAuth(Auth.AppAuthToken(self.token))
 
 
 def as_installation(github: GitHub, client_id: str, private_key: str) -> GitHub:
@@ -33,7 +18,7 @@ def as_installation(github: GitHub, client_id: str, private_key: str) -> GitHub:
     except (PyJWTError, ValueError, TypeError, AttributeError):
         hint = "The secret must hold the whole .pem file, with its line breaks."
         raise RoutineError("The GitHub App's private key can't be read.", hint) from None
-    app = _AsApp(github.repository, jwt, github.api_url, github.server_url)
+    app = replace(github, token=jwt)
     try:
         installation = app.get("installation")["id"]
         scope = {"repositories": [github.repository.partition("/")[2]], "permissions": _PERMISSIONS}

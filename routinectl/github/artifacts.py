@@ -3,10 +3,9 @@
 import zlib
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
 from zipfile import BadZipFile, ZipFile
 
-from routinectl.errors import GitHubError, RoutineError
+from routinectl.errors import RoutineError
 from routinectl.github.client import GitHub
 
 LARGEST_ARTIFACT = 500_000_000  # bytes, packed or not
@@ -19,7 +18,10 @@ def download(github: GitHub, workflow_run: str, name: str, folder: Path) -> bool
     if artifact is None:
         return False
     with TemporaryFile() as packed:
-        _fetch(github, artifact["id"], packed)
+        with github.download(f"actions/artifacts/{artifact['id']}/zip") as answer:
+            for chunk in answer.iter_content(1 << 20):
+                packed.write(chunk)
+                _check_size(packed.tell())
         try:
             with ZipFile(packed) as archive:
                 members = [member for member in archive.infolist() if "/" not in member.filename]
@@ -28,23 +30,6 @@ def download(github: GitHub, workflow_run: str, name: str, folder: Path) -> bool
         except (BadZipFile, zlib.error) as error:
             raise RoutineError(f"The artifact {name} is damaged: {error}") from error
     return True
-
-
-def _fetch(github: GitHub, artifact: int, file: IO[bytes]) -> None:
-    import requests
-
-    url = f"{github.api_url}/repos/{github.repository}/actions/artifacts/{artifact}/zip"
-    headers = {"Authorization": f"Bearer {github.token}"}  # requests drops it on the redirect to storage
-    try:
-        with requests.get(url, headers=headers, stream=True, timeout=30) as answer:
-            answer.raise_for_status()
-            for chunk in answer.iter_content(1 << 20):
-                file.write(chunk)
-                _check_size(file.tell())
-    except requests.RequestException as error:
-        # Its text would hold the signed address of the artifact.
-        status = error.response.status_code if error.response is not None else 0
-        raise GitHubError(f"The artifact can't be fetched (status {status}).", status) from error
 
 
 def _check_size(size: int) -> None:

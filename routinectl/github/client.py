@@ -3,19 +3,22 @@
 import time
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import count
 from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, urlsplit
 
+from routinectl import __version__
 from routinectl.errors import GitHubError
 
 if TYPE_CHECKING:
-    from github.Requester import Requester
+    from requests import Response, Session
 
 API_VERSION = "2022-11-28"
 PAGE_SIZE = 100
 LONGEST_WAIT = 300  # seconds that one call may spend waiting out rate limits
+_TIMEOUT = 30
 _READ_RETRIES = (0.5, 2.0, 5.0)
 
 
@@ -44,14 +47,7 @@ class GitHub:
         return dict(self.get(""))
 
     def get(self, path: str, **query: str | int) -> Any:
-        for pause in _READ_RETRIES:
-            try:
-                return self._call("GET", path, query, None)
-            except GitHubError as error:
-                if not error.may_have_landed:
-                    raise
-            time.sleep(pause)
-        return self._call("GET", path, query, None)
+        return _json(self._read(path, query))
 
     def find(self, path: str, **query: str | int) -> Any:
         """Like `get`, with None for what is not there."""
@@ -64,49 +60,84 @@ class GitHub:
 
     def pages(self, path: str, items: str = "", /, **query: str | int) -> Iterator[Any]:
         """Every item of a list, fetched as needed. `items` names the list where an object wraps it."""
-        for page in count(1):
-            answer = self.get(path, **query, per_page=PAGE_SIZE, page=page)
-            found = answer[items] if items else answer
-            yield from found
-            if len(found) < PAGE_SIZE:
+        answer = self._read(path, {**query, "per_page": PAGE_SIZE})
+        while True:
+            yield from _json(answer)[items] if items else _json(answer)
+            if "next" not in answer.links:
                 return
+            # Only the link's query is used, so the token goes to no other address.
+            answer = self._read(path, dict(parse_qsl(urlsplit(answer.links["next"]["url"]).query)))
 
     def send(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> Any:
         """A write. After an error that `may_have_landed`, look before sending it again."""
-        return self._call(method, path, {}, body)
+        return _json(self._call(method, path, json=body))
 
-    def _call(self, method: str, path: str, query: Mapping[str, str | int], body: Any) -> Any:
-        from github import GithubException
+    @contextmanager
+    def download(self, path: str) -> Iterator["Response"]:
+        """A log or an archive, to be read as a stream. The storage that it redirects to gets no token."""
         from requests import RequestException
 
-        url = path if path.startswith("/") else f"/repos/{self.repository}/{path}".rstrip("/")
+        with self._call("GET", path, stream=True) as answer:
+            try:
+                yield answer
+            except RequestException as error:
+                raise GitHubError(f"The download of {path} broke off: {type(error).__name__}", 0) from error
+
+    def _read(self, path: str, query: Mapping[str, str | int]) -> "Response":
+        for pause in _READ_RETRIES:
+            try:
+                return self._call("GET", path, params=query)
+            except GitHubError as error:
+                if not error.may_have_landed:
+                    raise
+            time.sleep(pause)
+        return self._call("GET", path, params=query)
+
+    def _call(self, method: str, path: str, **options: Any) -> "Response":
+        from requests import RequestException
+
+        path = path if path.startswith("/") else f"/repos/{self.repository}/{path}".rstrip("/")
         waited = 0.0
         while True:
             try:
-                return self._requester.requestJsonAndCheck(method, url, dict(query), input=body)[1]
+                answer = self._session.request(method, self.api_url + path, timeout=_TIMEOUT, **options)
             except RequestException as error:
-                raise GitHubError(f"GitHub did not answer {method} {url}: {error}", 0) from error
-            except GithubException as error:
-                wait = _rate_limit_wait(error.status, error.headers or {}, str(error.data))
-                if wait is None or waited + wait > LONGEST_WAIT:
-                    message = f"GitHub answered {error.status} to {method} {url}: {_explain(error.data)}"
-                    raise GitHubError(message, error.status) from error
+                # Its own text may hold the signed address of a download.
+                message = f"{self.api_url} did not answer {method} {path} ({type(error).__name__})"
+                raise GitHubError(message, 0) from error
+            if answer.request.method != method:  # a 301 turns a write into a read, which then succeeds
+                raise GitHubError(f"GitHub has moved {path}.", 301, "Use the repository's present name.")
+            if answer.ok:
+                return answer
+            wait = _rate_limit_wait(answer.status_code, answer.headers, answer.text)
+            if wait is None or waited + wait > LONGEST_WAIT:
+                message = f"GitHub answered {answer.status_code} to {method} {path}: {_explain(answer)}"
+                raise GitHubError(message, answer.status_code)
             time.sleep(wait)
             waited += wait
 
     @cached_property
-    def _requester(self) -> "Requester":
-        from github import Auth, Github
+    def _session(self) -> "Session":
+        """Not PyGithub's: that takes half a second to import, which every job and command would pay."""
+        from requests import PreparedRequest, Session
 
-        # The defaults resend a failed POST ten times, and sleep between calls.
-        return Github(
-            auth=Auth.Token(self.token),
-            base_url=self.api_url,
-            api_version=API_VERSION,
-            retry=None,
-            seconds_between_requests=None,
-            seconds_between_writes=None,
-        ).requester
+        def sign(request: PreparedRequest) -> PreparedRequest:
+            request.headers["Authorization"] = f"Bearer {self.token}"
+            return request
+
+        session = Session()
+        session.auth = sign  # as a plain header, ~/.netrc would replace it
+        session.headers["Accept"] = "application/vnd.github+json"
+        session.headers["X-GitHub-Api-Version"] = API_VERSION
+        session.headers["User-Agent"] = f"routinectl/{__version__}"
+        return session
+
+
+def _json(answer: "Response") -> Any:
+    try:
+        return answer.json() if answer.content else None
+    except ValueError as error:
+        raise GitHubError(f"The answer to {answer.request.path_url} is not JSON.", 0) from error
 
 
 def _rate_limit_wait(status: int, headers: Mapping[str, str], said: str) -> float | None:
@@ -119,11 +150,13 @@ def _rate_limit_wait(status: int, headers: Mapping[str, str], said: str) -> floa
     return 60.0 if "rate limit" in said.lower() else None
 
 
-def _explain(answer: Any) -> str:
-    if not isinstance(answer, dict):
-        return str(answer or "no reason given")
+def _explain(answer: "Response") -> str:
+    try:
+        said = dict(answer.json())
+    except (ValueError, TypeError):
+        return answer.reason
     details = [
         str(error.get("message") or error) if isinstance(error, dict) else str(error)
-        for error in answer.get("errors") or ()
+        for error in said.get("errors") or ()
     ]
-    return "; ".join([str(answer.get("message", "no reason given")), *details])
+    return "; ".join([str(said.get("message", answer.reason)), *details])

@@ -22,18 +22,22 @@ _FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--filter=bl
 class Branch:
     """Works in a scratch repository that holds only what was asked for."""
 
-    def __init__(self, url: str, scratch: Path, github: GitHub | None) -> None:
+    def __init__(self, url: str, folder: Path, github: GitHub | None) -> None:
         self._url = url
-        self._scratch = scratch
+        self._folder = folder
         self._github = github
 
     @cached_property
     def _git(self) -> Git:
-        self._scratch.mkdir(parents=True, exist_ok=True)
-        git = Git(self._scratch, self._github.git_config if self._github else {})
+        self._folder.mkdir(parents=True, exist_ok=True)
+        git = Git(self._folder, self._github.git_config if self._github else {})
         git("init", "--quiet", "--bare", "--template=")
-        git("config", "remote.origin.url", self._url)
-        return git.with_config({"fetch.negotiationAlgorithm": "noop", "core.fsync": "none"})
+        settings = {
+            "remote.origin.url": self._url,
+            "fetch.negotiationAlgorithm": "noop",
+            "core.fsync": "none",
+        }
+        return git.with_config(settings)
 
     def fetch(self, depth: int = 1) -> str | None:
         """The newest commit, or None when there is no branch."""
@@ -53,8 +57,8 @@ class Branch:
     def mark_used(self, commit: str) -> None:
         self._git.run("push", "--quiet", "--no-thin", "origin", f"+{commit}:{_USED_REF}")
 
-    def ancestors(self, commit: str) -> list[str]:
-        return self._git("rev-list", "--first-parent", commit).split()
+    def ancestors(self, commit: str, most: int) -> list[str]:
+        return self._git("rev-list", "--first-parent", f"--max-count={most}", commit).split()
 
     def files(self, commit: str, path: str) -> dict[str, str]:
         """Path -> blob id, for the file or folder at `path`."""
@@ -68,37 +72,63 @@ class Branch:
     def read_blobs(self, blobs: Sequence[str]) -> Iterator[bytes]:
         """Many files, in two requests rather than one each."""
         wanted = "".join(f"{blob}\n" for blob in blobs).encode()
-        self._git(*_FETCH, "--stdin", "origin", stdin=wanted)
+        self._download(wanted)
         stream = BytesIO(self._git.raw("cat-file", "--batch", stdin=wanted))
         while header := stream.readline():
             yield stream.read(int(header.split()[2]) + 1)[:-1]
 
     def push(self, parent: str | None, files: Mapping[str, bytes], message: str) -> str:
         """Commit `files` on `parent`, and push unless the branch has moved from there."""
-        script = [f"commit refs/next\ncommitter {BOT_NAME} <{BOT_EMAIL}> now\n".encode()]
+        commit = self._commit("refs/next", parent, files, message, "--force")
+        return push(self._git, "origin", commit, BRANCH, parent, self._github)
+
+    def _commit(
+        self, ref: str, parent: str | None, files: Mapping[str, bytes], message: str, *flags: str
+    ) -> str:
+        script = [f"commit {ref}\nmark :1\ncommitter {BOT_NAME} <{BOT_EMAIL}> now\n".encode()]
         script.append(_data(message.encode(errors="replace")))
         if parent:
             script.append(f"from {parent}\n".encode())
         for path, content in files.items():
             script += [f"M 100644 inline {path}\n".encode(), _data(content)]
-        self._git("fast-import", "--quiet", "--force", "--date-format=now", stdin=b"".join(script))
-        return push(self._git, "origin", self._git("rev-parse", "refs/next"), BRANCH, parent, self._github)
+        script.append(b"\nget-mark :1\n")
+        return self._git("fast-import", "--quiet", "--date-format=now", *flags, stdin=b"".join(script))
+
+    def _download(self, blobs: bytes) -> None:
+        self._git(*_FETCH, "--stdin", "origin", stdin=blobs)
+
+
+class LocalBranch(Branch):
+    """The same branch in a bare repository on this machine, where nothing needs to be fetched or pushed."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(".", path, None)
+
+    @cached_property
+    def _git(self) -> Git:
+        if not self._folder.exists():
+            self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft = Git(Path(mkdtemp(dir=self._folder.parent)))
+            draft("init", "--quiet", "--bare", "--template=", f"--initial-branch={BRANCH}")
+            try:
+                draft.path.rename(self._folder)
+            except OSError:  # another process got there first
+                rmtree(draft.path)
+        return Git(self._folder, {"remote.origin.url": "."})
+
+    def fetch(self, depth: int = 1) -> str | None:
+        return self._git("for-each-ref", "--format=%(objectname)", _REF) or None
+
+    def push(self, parent: str | None, files: Mapping[str, bytes], message: str) -> str:
+        # Without --force, fast-import moves a branch only from an ancestor of the new commit.
+        commit = self._commit(_REF, parent, files, message)
+        if any(path.startswith("history/") for path in files):  # about once a day
+            self._git.with_config({"gc.auto": "1000"}).run("gc", "--auto", "--quiet")
+        return commit
+
+    def _download(self, blobs: bytes) -> None:
+        pass
 
 
 def _data(content: bytes) -> bytes:
     return b"data %d\n%s\n" % (len(content), content)
-
-
-def create_local(path: Path) -> str:
-    """The address of a bare repository that can stand where GitHub does. Safe when processes race."""
-    if not path.exists():
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = Git(Path(mkdtemp(dir=path.parent)))
-        draft("init", "--quiet", "--bare", "--template=", f"--initial-branch={BRANCH}")
-        draft("config", "uploadpack.allowFilter", "true")
-        draft("config", "uploadpack.allowAnySHA1InWant", "true")
-        try:
-            draft.path.rename(path)
-        except OSError:  # another process got there first
-            rmtree(draft.path)
-    return path.as_uri()

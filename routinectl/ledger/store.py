@@ -106,7 +106,7 @@ class Ledger:
         tip = self._branch.fetch(depth=_REPAIR_DEPTH)
         if tip is None:
             return None
-        for commit in self._branch.ancestors(tip):
+        for commit in self._branch.ancestors(tip, _REPAIR_DEPTH):
             try:
                 state = self._decode(commit)
             except codec.Corrupt:

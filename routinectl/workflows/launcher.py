@@ -14,7 +14,6 @@ import zipfile
 from pathlib import Path
 
 _OLDEST_PYTHON = (3, 11)
-_REQUIREMENTS = {"lint": "lint", "job prepare": "agent"}
 
 
 def main() -> None:
@@ -27,9 +26,9 @@ def main() -> None:
     home = Path(os.environ["RUNNER_TEMP"]) / "routinectl"
     if not (home / "launch").exists():
         _unpack(home)
-        _install(home, _REQUIREMENTS.get(" ".join(sys.argv[1:3]), "control"))
+        _install(home, ["base", *os.environ.get("ROUTINECTL_EXTRAS", "").split()])
         _write_launch(home)
-    sys.path.insert(0, str(home))
+    sys.path[:0] = map(str, (home, *home.glob("libraries/*")))
     runpy.run_module("routinectl", run_name="__main__")
 
 
@@ -42,12 +41,16 @@ def _unpack(home: Path) -> None:
             archive.extractall(home)
 
 
-def _install(home: Path, job: str) -> None:
-    requirements = home / "routinectl" / "workflows" / "requirements" / f"{job}.txt"
-    flags = ["--quiet", "--no-deps", "--require-hashes", "--only-binary=:all:", "--no-compile"]
-    flags += ["--no-cache-dir", "--disable-pip-version-check", "--no-warn-conflicts"]
-    command = [sys.executable, "-I", "-m", "pip", "install", *flags, f"--target={home}", f"-r{requirements}"]
-    if subprocess.run(command, env={**os.environ, "PIP_ROOT_USER_ACTION": "ignore"}, check=False).returncode:
+def _install(home: Path, names: list[str]) -> None:
+    """Each set of libraries has a pip and a folder of its own, so that they install side by side."""
+    pip = [sys.executable, "-I", "-m", "pip", "install", "--quiet", "--no-deps", "--require-hashes"]
+    pip += ["--only-binary=:all:", "--no-compile", "--no-cache-dir", "--disable-pip-version-check"]
+    pins, env = home / "routinectl/workflows/requirements", {**os.environ, "PIP_ROOT_USER_ACTION": "ignore"}
+    installs = [
+        subprocess.Popen([*pip, f"--target={home}/libraries/{name}", f"-r{pins}/{name}.txt"], env=env)
+        for name in names
+    ]
+    if sum(install.wait() != 0 for install in installs):
         sys.exit("::error::pip could not install routinectl's libraries. Its own message is above.")
 
 

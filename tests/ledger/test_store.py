@@ -2,13 +2,14 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import count
 
 import pytest
 
 from routinectl.errors import LedgerError
 from routinectl.github.client import GitHub
-from routinectl.ledger.branch import BRANCH, Branch
+from routinectl.ledger.branch import BRANCH, Branch, LocalBranch
 from routinectl.ledger.store import Ledger
 from routinectl.model import Request, Run
 
@@ -62,8 +63,13 @@ def test_a_lost_answer_is_recognised_under_later_writes(ledger, github):
     assert len(ledger().read().runs) == 3
 
 
-def test_writers_that_decide_alike_do_not_both_win(ledger):
-    ledger().update(add(), "First")
+@pytest.mark.parametrize("earlier", [0, 1])
+@pytest.mark.parametrize("local", [False, True])
+def test_writers_that_decide_alike_do_not_both_win(ledger, tmp_path, local, earlier):
+    if local:
+        ledger = partial(Ledger, LocalBranch(tmp_path / "ledger.git"), lambda: NOW)
+    for _ in range(earlier):
+        ledger().update(add(), "First")
     raced = []
 
     def racing(state):
@@ -71,7 +77,7 @@ def test_writers_that_decide_alike_do_not_both_win(ledger):
             raced.append(ledger().update(add(), "Same"))
         return add()(state)
 
-    assert ledger().update(racing, "Same").id == "0110-2"
+    assert ledger().update(racing, "Same").id == f"0110-{earlier + 1}"
 
 
 def test_a_token_that_cannot_push_is_told_why(ledger):

@@ -12,7 +12,7 @@ import requests
 import yaml
 
 from routinectl.control.site import now
-from routinectl.ledger.branch import Branch, create_local
+from routinectl.ledger.branch import LocalBranch
 from routinectl.ledger.store import Ledger
 from tests.gate.conftest import ECHO
 
@@ -43,8 +43,7 @@ def until(look, seconds=90):
 
 
 def local_ledger(user):
-    address = create_local(user.path / ".git/routinectl/ledger.git")
-    return Ledger(Branch(address, user.home / "ledger", None), now)
+    return Ledger(LocalBranch(user.path / ".git/routinectl/ledger.git"), now)
 
 
 def local_runs(user):
