@@ -109,7 +109,10 @@ class _Dumper(yaml.CSafeDumper):
 
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
-    return dumper.represent_scalar("tag:yaml.org,2002:str", str(text), style="|" if "\n" in text else None)
+    """A script is a block. Odd line breaks are escaped, since indenting or trimming would change them."""
+    is_odd = re.search("[\r\x85\u2028\u2029]", text) or text.endswith("\n\n") or text.startswith("\n")
+    style = '"' if is_odd else "|" if "\n" in text else None
+    return dumper.represent_scalar("tag:yaml.org,2002:str", str(text), style=style)
 
 
 _Dumper.add_representer(str, _represent_text)
@@ -125,7 +128,7 @@ def _dump(value: Any, flow: bool) -> str:
     text = yaml.dump(
         value, Dumper=_Dumper, default_flow_style=flow, sort_keys=False, allow_unicode=True, width=-1
     )
-    return text.removesuffix("...\n").removesuffix("\n")
+    return text.removesuffix("\n")
 
 
 def _block(value: Mapping[str, Any] | Sequence[Any], indent: int) -> str:
@@ -136,7 +139,6 @@ def _block(value: Mapping[str, Any] | Sequence[Any], indent: int) -> str:
 @lru_cache(maxsize=4096)
 def _inline(value: str | tuple[str, ...]) -> str:
     """One line of YAML. A list of one is its only item."""
-    items = (value,) if isinstance(value, str) else value
-    return (
-        _dump(items, flow=True) if len(items) > 1 else _dump({"_": items[0]}, flow=False).removeprefix("_: ")
-    )
+    if not isinstance(value, str):
+        return _dump(value, flow=True) if len(value) > 1 else _inline(value[0])
+    return _dump([value], flow=True)[1:-1] if "\n" in value else _dump([value], flow=False).removeprefix("- ")
