@@ -46,7 +46,7 @@ def reserve_on_actions(ctx: Context, github: GitHub, store: Store, orders: Seque
     ours = {(order.request.routine, order.request.key) for order in orders}
 
     def wake_others(run: Run) -> None:
-        if (run.routine, run.request.key) not in ours:
+        if run.holder or (run.routine, run.request.key) not in ours:
             ctx.wake(run)
 
     answers = _reserve(replace(ctx, wake=wake_others), store, orders, sandbox=True)

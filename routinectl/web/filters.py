@@ -15,12 +15,20 @@ _TONES = {
     "warn": ("paused", "pending", "needs_approval"),
     "busy": ("running", "waiting"),
 }
-_DIFF_LINES = (("diff --git", "file"), ("+++ ", "meta"), ("--- ", "meta"), ("+", "added"), ("-", "removed"))
+_DIFF_LINES = {
+    "file": ("diff --git",),
+    "meta": ("--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null"),
+    "added": ("+",),
+    "removed": ("-",),
+    "context": (" ",),
+}
 
 
 def add_to(templates: Environment) -> None:
     templates.trim_blocks = templates.lstrip_blocks = True
-    templates.filters |= {"prose": prose, "tone": tone, "diff_kind": diff_kind, "printable": printable}
+    templates.filters |= {"prose": prose, "tone": tone, "diff_kind": diff_kind}
+    # Control characters and half characters go from every plain value; Markup was made from clean text.
+    templates.finalize = lambda value: printable(value) if type(value) is str else value
     templates.tests["web_address"] = lambda text: text.startswith(("https://", "http://"))
     templates.globals["words"] = words
 
@@ -36,5 +44,4 @@ def tone(state: str) -> str:
 
 
 def diff_kind(line: str) -> str:
-    marked = (kind for start, kind in _DIFF_LINES if line.startswith(start))
-    return next(marked, "" if line.startswith(" ") else "meta")
+    return next((kind for kind, starts in _DIFF_LINES.items() if line.startswith(starts)), "meta")

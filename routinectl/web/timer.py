@@ -10,7 +10,7 @@ from routinectl.context import Context
 from routinectl.control.reserve import hand_over
 from routinectl.control.site import now
 from routinectl.errors import RoutineError
-from routinectl.model import Run
+from routinectl.model import QUEUED, Run
 from routinectl.stages.tick import tick_actions, tick_local
 from routinectl.triggers.schedule import timer
 from routinectl.web.station import Host, Station
@@ -91,7 +91,7 @@ class Timer:
 
     def _start_stranded(self, ctx: Context) -> None:
         """Starting a run twice is harmless: only one gate can claim it."""
-        runs = ctx.ledger.read().runs.values()
+        runs = [run for run in ctx.ledger.read().runs.values() if run.status in QUEUED]
         self._stranded = False
         github = ctx.github if self.host == "actions" else None
         for run in runs:

@@ -130,7 +130,7 @@ def test_pause_resume_and_run_now_on_actions(live, repo, direct, serve, page, tm
     repo.add_artifact(workflow_run, folder.name, files)
     page.reload()
     expect(page.locator(".diff .added")).to_have_text("+from the panel")
-    expect(page.get_by_role("link", name=re.compile("/pull/"))).to_be_visible()
+    expect(page.locator("dl a")).to_have_attribute("href", f"{repo.html_url}/pull/1")
 
 
 def test_the_panel_needs_its_login_token_its_host_and_its_own_forms(user, serve):
