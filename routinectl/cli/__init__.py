@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 # Command -> (its module, its line in --help). Listing them here lets --help import none of them.
 COMMANDS = {
     "init": ("init", "Set this repository up."),
+    "add": ("add", "Add a routine from flags, a template or plain words."),
     "lint": ("lint", "Check routines.yaml and the generated files."),
     "compile": ("compile", "Write the workflows for routines.yaml."),
     "plan": ("plan", "Show coming slots, and the most that they can cost."),
