@@ -9,15 +9,16 @@ ARCHIVE = ".github/routinectl.pyz"
 # In routinectl's own repository the workflows run the source, so that no archive is committed.
 SOURCE_LAUNCHER = "routinectl/workflows/launcher.py"
 PACKAGE = Path(__file__).parent.parent
-_SUFFIXES = (".py", ".json", ".txt", ".jinja", ".yaml", ".md")
+_SUFFIXES = (".py", ".json", ".txt", ".jinja")
+_NOT_FOR_JOBS = ("add", "web")
 
 
 def members() -> dict[str, bytes]:
-    served = PACKAGE / "web"  # no job runs it
-    files = sorted(f for f in PACKAGE.rglob("*") if f.suffix in _SUFFIXES and not f.is_relative_to(served))
+    paths = sorted(file.relative_to(PACKAGE) for file in PACKAGE.rglob("*") if file.suffix in _SUFFIXES)
     found = {
-        f"routinectl/{file.relative_to(PACKAGE).as_posix()}": file.read_bytes().replace(b"\r\n", b"\n")
-        for file in files
+        f"routinectl/{path.as_posix()}": (PACKAGE / path).read_bytes().replace(b"\r\n", b"\n")
+        for path in paths
+        if path.parts[0] not in _NOT_FOR_JOBS
     }
     return {"__main__.py": found[SOURCE_LAUNCHER], **found}
 
