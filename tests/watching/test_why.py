@@ -65,7 +65,10 @@ def test_workflow_run_that_has_not_reached_the_ledger(live, repo, direct, why):
 def test_github_will_not_say(live, github, why):
     live.deploy()
     github.fail("GET", r"\.yml/runs$", status=403, times=None)
-    assert "403" in why()["unknown"]
+    github.fail("GET", "/actions/workflows$", status=403, times=None)
+    found = why()
+    assert "403" in found["unknown"]
+    assert "Whether the workflows are enabled is unknown" in found["unread"]
 
 
 def test_capped_and_expired(live, repo, direct, why):
@@ -129,7 +132,9 @@ def test_paused_by_the_variable_and_disabled_by_github(live, repo, why):
 
 def test_unmerged_then_uncompiled(here, user, repo, why):
     here.define()
-    assert "only in the working tree" in why()["unmerged"]
+    found = why()
+    assert "only in the working tree" in found["unmerged"]
+    assert "has no routines.yaml" in found["config"]
     user.push()
     assert "GitHub has no" in why()["uncompiled"]
 
@@ -172,8 +177,11 @@ def test_paused_after_failures(here, why):
 
 
 def test_key_missing(here, why):
-    here.define("agent: {engine: claude}")
-    assert "`export ANTHROPIC_API_KEY=...`" in why(here.run()["id"])["key_missing"]
+    here.define("agent: {engine: claude}\nhost: local")
+    here.run()
+    found = why()
+    assert "`export ANTHROPIC_API_KEY=...`" in found["key_missing"]
+    assert "its runs are skipped" in found["key"]
 
 
 def test_host_denied(user, model, why):
@@ -228,3 +236,14 @@ def test_unknown_names(here, user):
     assert "Did you mean job?" in user.routinectl("why", "jobs", check=1).stderr
     assert "Did you mean job?" in user.routinectl("runs", "jobs", check=1).stderr
     assert "No run has the id" in user.routinectl("why", "270101-0123abcd", check=1).stderr
+
+
+def test_setup_failed_and_then_silence(live, direct, why):
+    live.deploy("setup: [run: 'false']\nexpect_every: 2d")
+    live.fire()
+    workflow_run = direct.gate()
+    workflow_run.source = workflow_run.source.replace(" job agent", "")  # the step that is never reached
+    direct.finish(workflow_run)
+    assert "Correct the step" in why()["setup_failed"]
+    live.pass_time(days=3)
+    assert "expect_every" in why()["silent"]
