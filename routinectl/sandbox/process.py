@@ -48,11 +48,12 @@ def run_kept(
     with ExitStack() as cleanup:
         ours, theirs = map(cleanup.enter_context, socket.socketpair())
         with theirs, tempfile.TemporaryFile() as stdin:
-            stdin.write(command.stdin)
-            stdin.seek(0)
+            if isinstance(command.stdin, bytes):
+                stdin.write(command.stdin)
+                stdin.seek(0)
             process = subprocess.Popen(
                 [*wrapper, *script("keeper.py"), str(theirs.fileno())],
-                stdin=stdin,
+                stdin=stdin if isinstance(command.stdin, bytes) else command.stdin.fileno(),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
                 env={},  # the command's own, such as LD_PRELOAD, must not act outside the box

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from socket import socket
 from threading import Event
 from typing import Literal, Protocol
 
@@ -14,7 +15,7 @@ class Command:
     argv: Sequence[str]
     cwd: Path  # as commands see it
     env: Mapping[str, str] = field(default_factory=dict, repr=False)  # on top of `Sandbox.env`
-    stdin: bytes = b""
+    stdin: bytes | socket = b""  # a socket lets the caller answer what the command says
 
 
 @dataclass(frozen=True)
