@@ -15,6 +15,7 @@ OUTCOMES: tuple[Status, ...] = (*SUCCESSES, "problem_found", *FAILURES)
 QUEUED: tuple[Status, ...] = ("waiting", "needs_approval")
 
 BUNDLE_REF = "refs/heads/routine-result"  # the one ref in a result's bundle
+LONGEST_CALL = 10_000  # characters of a tool call that a person is asked to approve
 
 
 def digest(*parts: str) -> str:
@@ -75,6 +76,16 @@ class Holder:
 
 
 @dataclass(frozen=True)
+class Question:
+    """Where an agent stopped, to carry on later: at a tool call that a person must answer."""
+
+    call: str  # as it is shown, on one line; empty when a provider's limit stopped a run that had resumed
+    saved: str  # the digest of the files that it carries on from
+    holder: Holder | None = None  # the attempt whose result has those files
+    answer: Literal["approved", "denied"] | None = None
+
+
+@dataclass(frozen=True)
 class Run:
     """Claim, ledger row and history in one record."""
 
@@ -94,6 +105,7 @@ class Run:
     usd: float = 0.0  # spent so far
     counted: bool = False  # an agent started, or may have
     approved_by: str = ""
+    question: Question | None = None  # with one it never starts afresh, so it needs its text no more
     summary: str = ""
     branch: str = ""
     links: tuple[str, ...] = ()  # what it wrote
@@ -127,7 +139,9 @@ class Ending:
     usd: float | None = None  # None: unknown, so the whole reservation is charged
     agent_started: bool = True  # False refunds the claim
     # The provider stopped it. "key" (missing or rejected) skips the run; "limit" puts it back to wait.
-    halt: Literal["key", "limit"] | None = None
+    # Or the agent did: "ask" leaves it needing approval.
+    halt: Literal["key", "limit", "ask"] | None = None
+    question: Question | None = None
     retry_at: datetime | None = None
     summary: str = ""
     branch: str = ""

@@ -1,6 +1,7 @@
 """An engine builds an agent's command and reads its output. Time, cost and `verify` are the runner's."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from routinectl.config.types import Agent, Routine
 from routinectl.engines import claude, codex, command, gemini
@@ -18,6 +19,12 @@ def problems(routine: Routine) -> list[Problem]:
         hint = "Remove them, and give the command what it needs with `secrets` and `network`."
         found.append(Problem(("connectors",), "The command engine can't use connectors.", hint))
     return found
+
+
+def session_in(folder: Path) -> tuple[Engine, Path] | None:
+    """The session in a result folder, and the engine that can `reopen` it."""
+    kept = ((engine, folder / engine.CLI.session_file) for engine in ENGINES.values() if engine.CLI)
+    return next(((engine, path) for engine, path in kept if path.is_file() and not path.is_symlink()), None)
 
 
 def key_secrets(agent: Agent) -> tuple[str, ...]:

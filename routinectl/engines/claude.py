@@ -1,7 +1,8 @@
 """Claude Code."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from routinectl.config.types import Agent
@@ -13,6 +14,7 @@ CLI = Cli(
     pinned="@anthropic-ai/claude-code-*/claude",  # .bin/claude works only after an install script
     provider="anthropic",
     key_secret="ANTHROPIC_API_KEY",
+    sessions=(".claude/projects", "/*/*.jsonl"),
     oauth_secret="CLAUDE_CODE_OAUTH_TOKEN",
     instructions=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
     home_folders=(".claude/skills", ".claude/agents", ".claude/commands", ".claude/rules"),
@@ -76,6 +78,11 @@ def launch(job: Job) -> Launch:
         ".claude/servers.json": json.dumps({"mcpServers": servers}),
     }
     return Launch(tuple(argv), env, files)
+
+
+def reopen(session: Path, environ: Mapping[str, str]) -> tuple[str, ...]:
+    # The agent wrote the session, and perhaps the checkout's settings: neither may grant anything.
+    return (CLI.name, f"--resume={session}", "--permission-mode=default", "--setting-sources=user")
 
 
 def read(line: str) -> Iterator[Event]:

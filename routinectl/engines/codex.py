@@ -1,11 +1,15 @@
 """OpenAI's Codex CLI."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from routinectl.config.types import Agent
 from routinectl.engines.types import Cli, Event, Job, Launch, describe, parse, unsupported
+from routinectl.errors import RoutineError
 from routinectl.model import Problem
 
 CLI = Cli(
@@ -13,6 +17,7 @@ CLI = Cli(
     pinned="@openai/codex-*/vendor/*/bin/codex",
     provider="openai",
     key_secret="OPENAI_API_KEY",
+    sessions=(".codex/sessions", "rollout-*.jsonl"),
     instructions=("AGENTS.override.md", "AGENTS.md"),
     always_reads=(".agents", ".codex"),
 )
@@ -64,6 +69,22 @@ def launch(job: Job) -> Launch:
         ".codex/AGENTS.md": job.instructions,
     }
     return Launch((*argv, "-"), {"OPENAI_API_KEY": job.key, "CODEX_HOME": f"{job.home}/.codex"}, files)
+
+
+def reopen(session: Path, environ: Mapping[str, str]) -> tuple[str, ...]:
+    """Codex resumes only what is in its own folder. Under a new id, the copy replaces nothing there."""
+    first, _, rest = session.read_text(errors="replace").partition("\n")
+    head = parse(first) or {}
+    if not isinstance(head.get("payload"), dict):
+        raise RoutineError("The run's session is not one that Codex wrote.")
+    new = str(uuid4())
+    head["payload"] |= {"id": new, "model_provider": "openai"}
+    home = Path(environ.get("CODEX_HOME") or Path(environ.get("HOME", ""), ".codex"))
+    copy = home / "sessions" / f"{datetime.now(UTC):%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S}-{new}.jsonl"
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    copy.write_text(f"{json.dumps(head)}\n{rest}")
+    # The session records that nothing was asked or confined, which was right only in the box.
+    return (CLI.name, "resume", new, "--sandbox=workspace-write", "--ask-for-approval=on-request")
 
 
 def read(line: str) -> Iterator[Event]:

@@ -1,6 +1,7 @@
 """Any shell command as the agent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from routinectl.config.types import Agent
 from routinectl.engines.types import Cli, Event, Job, Launch, unsupported
@@ -26,6 +27,10 @@ def shell(script: str) -> tuple[str, ...]:
 
 def launch(job: Job) -> Launch:
     return Launch(shell(job.agent.run or ""))
+
+
+def reopen(session: Path, environ: Mapping[str, str]) -> tuple[str, ...]:
+    return ()  # it keeps no session
 
 
 def read(line: str) -> Iterator[Event]:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from routinectl.config.types import Agent
 from routinectl.engines.types import Cli, Event, Job, Launch, describe, parse, tool_rules, unsupported
@@ -13,6 +14,7 @@ CLI = Cli(
     pinned="@google/gemini-cli/bundle/gemini.js",
     provider="gemini",
     key_secret="GEMINI_API_KEY",
+    sessions=(".gemini/tmp", "/*/chats/session-*.jsonl"),
     # Unattended, it refuses to start in a folder that it does not trust.
     always_reads=("GEMINI.md", ".gemini", ".agents"),
     must_not_read=(".gemini/.env", ".gemini/settings.json", ".gemini/policies"),
@@ -94,6 +96,10 @@ def _rule(decision: str, priority: int, **target: object) -> str:
     return "[[rule]]\n" + "".join(
         f"{key} = {json.dumps(v, ensure_ascii=False)}\n" for key, v in fields.items()
     )
+
+
+def reopen(session: Path, environ: Mapping[str, str]) -> tuple[str, ...]:
+    return (CLI.name, f"--session-file={session}")
 
 
 def read(line: str) -> Iterator[Event]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from routinectl.config.types import Agent
@@ -17,6 +18,7 @@ class Cli:
     pinned: str  # a glob for the program, under node_modules/
     provider: Literal["anthropic", "openai", "gemini"]
     key_secret: str
+    sessions: tuple[str, str]  # where it records conversations: a folder under HOME, and a glob from there
     oauth_secret: str | None = None
     # It is told to ignore the checkout, and gets these from the default branch instead.
     instructions: tuple[str, ...] = ()  # in each folder, the first of these that exists
@@ -24,6 +26,11 @@ class Cli:
     # Files and folders, at any depth, that it reads from the checkout whatever it is told.
     always_reads: tuple[str, ...] = ()  # it finds the default branch's version there
     must_not_read: tuple[str, ...] = ()  # it finds nothing there
+
+    @property
+    def session_file(self) -> str:
+        """The name of its session in a result folder."""
+        return f"session-{self.name}.jsonl"
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,9 @@ class Engine(Protocol):
 
     def read(self, line: str) -> Iterator[Event]:
         """What one line of its output means."""
+
+    def reopen(self, session: Path, environ: Mapping[str, str]) -> tuple[str, ...]:
+        """The command with which a person, whose environment this is, carries a kept session on."""
 
 
 def unsupported(agent: Agent, *keys: str) -> Iterator[Problem]:

@@ -34,6 +34,7 @@ class Progress:
     def __init__(self, log: Log, transcript: TextIO | None, *, discreet: bool) -> None:
         self.denied: dict[str, None] = {}
         self.discreet = discreet
+        self.is_kept = transcript is not None
         self._log = log
         self._transcript = transcript
         self._room = LARGEST_TRANSCRIPT

@@ -24,6 +24,7 @@ from routinectl.stages.agent.bench import REPORT, Bench
 from routinectl.stages.agent.harvest import Harvest, gather
 from routinectl.stages.agent.progress import Heard, Progress
 from routinectl.stages.agent.prompt import Quote, repair_prompt
+from routinectl.stages.agent.session import keep_session
 
 REPAIRS = 2
 LARGEST_PRECHECK = 10_000_000  # characters
@@ -149,6 +150,8 @@ class Runner:
                 stdin=prompt,
             )
         self._progress.flush()
+        if self._engine.CLI and self._progress.is_kept:
+            keep_session(self._engine.CLI, self._bench.box.home, self._folder, self._ctx.log.redact)
         return ended, heard
 
     @contextmanager

@@ -21,7 +21,7 @@ def parse_report(data: bytes, redact: Redactor) -> Report:
     if len(data) > LARGEST_REPORT:
         raise RoutineError(f"the report is over {LARGEST_REPORT:,} bytes")
     try:
-        report = _redacted(json.loads(data, parse_float=_finite, parse_constant=_finite), redact)
+        report = redacted(json.loads(data, parse_float=_finite, parse_constant=_finite), redact)
     except (ValueError, RecursionError) as error:
         raise RoutineError(f"the report is not valid JSON: {error}") from None
     if not isinstance(report, dict):
@@ -60,12 +60,12 @@ def headline(summary: str) -> str:
     return next((one_line(line.lstrip("# ")) for line in summary.splitlines() if line.strip("# \t")), "")
 
 
-def _redacted(value: Any, redact: Redactor) -> Any:
+def redacted(value: Any, redact: Redactor) -> Any:
     if isinstance(value, str):
         return redact(value.encode(errors="replace").decode())
     if isinstance(value, dict):
-        return {redact(key): _redacted(item, redact) for key, item in value.items()}
-    return [_redacted(item, redact) for item in value] if isinstance(value, list) else value
+        return {redact(key): redacted(item, redact) for key, item in value.items()}
+    return [redacted(item, redact) for item in value] if isinstance(value, list) else value
 
 
 def count(number: int, noun: str) -> str:
