@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from collections.abc import Iterable
 from shlex import quote
 
@@ -5,7 +7,7 @@ import click
 
 from routinectl.cli.common import json_option, ledger_options, print_json, site_and_ledger
 from routinectl.cli.terminal import Terminal, waiting
-from routinectl.control.pickup import Step, branch_for, read_kept
+from routinectl.control.pickup import Step, branch_for, carry_on, read_kept
 from routinectl.control.survey import Reader
 from routinectl.errors import RoutineError
 from routinectl.views.runs import record, sentence
@@ -25,13 +27,18 @@ _STYLES = {
 @click.command()
 @click.argument("run_id", metavar="RUN")
 @click.option("--full", is_flag=True, help="Show prompts and tool output whole.")
+@click.option(
+    "--continue", "go_on", is_flag=True, help="Switch to the branch, and go on in the engine's own CLI."
+)
 @json_option
 @ledger_options
-def open(run_id: str, full: bool, as_json: bool, local: bool, repo: str | None) -> None:
+def open(run_id: str, full: bool, go_on: bool, as_json: bool, local: bool, repo: str | None) -> None:
     """Put a run's work on a local branch, and show its transcript.
 
-    Your working tree, and every branch that you have, stay as they are.
+    No branch that you have is moved, and only --continue touches the working tree.
     """
+    if go_on and (as_json or repo):
+        raise click.UsageError("--continue goes with neither --json nor --repo.")
     reader = Reader(*site_and_ledger(repo, local))
     with waiting("Fetching the run"):
         run = reader.find(run_id).run
@@ -42,6 +49,10 @@ def open(run_id: str, full: bool, as_json: bool, local: bool, repo: str | None) 
     if not kept and not branch:
         hint = "Its artifact has expired, or it ran on another machine. `routinectl why` has its summary."
         raise RoutineError(f"Nothing is left of run {run.id}.", hint)
+    if go_on:
+        command = carry_on(reader.site, run, kept, branch)
+        reader.site.log.info(f"Starting {command[0]} on {branch or 'this branch'}, as you and with no box.")
+        sys.exit(subprocess.run(command, cwd=reader.site.root, check=False).returncode)
     steps = list(kept.transcript) if kept else []
     if as_json:
         transcript = [{"kind": step.kind, "name": step.name, "text": step.text} for step in steps]
@@ -68,6 +79,9 @@ def open(run_id: str, full: bool, as_json: bool, local: bool, repo: str | None) 
             terminal.say(
                 f"It also changed {change.repository}: `routinectl why {run.id}` says where that is."
             )
+    if kept and kept.program and not repo:
+        terminal.say(f"To continue the conversation there, in {kept.program}:")
+        terminal.verbatim(f"routinectl open {run.id} --continue", "cyan", "  ")
 
 
 def _transcript(terminal: Terminal, steps: Iterable[Step], full: bool) -> None:

@@ -31,14 +31,16 @@ def _show(terminal: Terminal, found: view.Status) -> None:
     if found.rows:
         head = ("ROUTINE", "STATE", "NEXT", "LAST", "RUNS", "USD")
         terminal.table(head, [_line(found, row) for row in found.rows], right=(4, 5))
-        terminal.blank()
     elif not found.attention:
         terminal.say("routines.yaml has no routines. `routinectl add` makes one.")
-    for place, usage in found.usage.items():
-        if usage.runs.used or any(row.ledger == place and row.state != "pending" for row in found.rows):
-            spent = f"{words.dollars(usage.usd.used)} of ${usage.usd.cap:g}"
-            runs = f"{usage.runs.used} of {usage.runs.cap} runs"
-            terminal.say(f"{_LEDGERS[place]}, in the last 24 hours: {runs}, {spent}.")
+    live = {row.ledger for row in found.rows if row.state != "pending"}
+    in_use = {place: usage for place, usage in found.usage.items() if usage.runs.used or place in live}
+    if in_use:
+        terminal.blank()
+    for place, usage in in_use.items():
+        spent = f"{words.dollars(usage.usd.used)} of ${usage.usd.cap:g}"
+        runs = f"{usage.runs.used} of {usage.runs.cap} runs"
+        terminal.say(f"{_LEDGERS[place]}, in the last 24 hours: {runs}, {spent}.")
     if found.attention:
         if found.rows:
             terminal.blank()

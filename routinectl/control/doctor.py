@@ -214,7 +214,7 @@ class _OnGitHub:
         if self._has_own_token or not any(routine.outputs.pull_request for routine in self._routines):
             return
         github = self._site.github
-        fix = f'Turn on "{_PULL_SETTING}": {github.url}/settings/actions'
+        fix = f'"{_PULL_SETTING}" must be on: {github.url}/settings/actions'
         try:
             is_allowed = github.get("actions/permissions/workflow")["can_approve_pull_request_reviews"]
         except GitHubError as error:

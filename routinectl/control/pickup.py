@@ -1,6 +1,7 @@
 """Pick a run's work up again: its result folder, read as a stranger's, and a branch for its change."""
 
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from routinectl.context import Context
 from routinectl.control.site import Site
+from routinectl.engines import session_in
 from routinectl.engines.types import parse
 from routinectl.errors import RoutineError
 from routinectl.git import Git
@@ -49,6 +51,12 @@ class Kept:
             for entry in filter(None, map(parse, lines)):
                 kind, name, text = (str(entry.get(key, "")) for key in ("kind", "name", "text"))
                 yield Step(one_line(kind, 20), one_line(name, 80), printable(text))
+
+    @property
+    def program(self) -> str | None:
+        """The CLI that can carry its conversation on, if a session was kept."""
+        session = session_in(self.folder)
+        return session[0].CLI.name if session and session[0].CLI else None
 
     def change_to(self, repository: str) -> Change | None:
         return next((change for change in self.result.changes if change.repository == repository), None)
@@ -112,6 +120,23 @@ def branch_for(site: Site, run: Run, kept: Kept | None) -> str | None:
             git(*_FETCH, remote, change.base)
         git(*_FETCH, kept.folder / change.bundle, f"{BUNDLE_REF}:{ref}")
     return branch
+
+
+def carry_on(site: Site, run: Run, kept: Kept | None, branch: str | None) -> tuple[str, ...]:
+    """Switch to the run's branch, and give the command that continues its conversation there."""
+    if not kept or not kept.program or not (found := session_in(kept.folder)):
+        hint = "A session is kept with the transcript, by every engine but `command`."
+        raise RoutineError(f"Run {run.id} has no conversation to continue.", hint)
+    if not shutil.which(kept.program, path=site.environ.get("PATH")):
+        raise RoutineError(f"`{kept.program}` is not on PATH.", "Install it, sign in, and try again.")
+    engine, session = found
+    # The CLI may add to its file, and a run that waits for approval needs the original as it is.
+    copy = Store(site.private).result(f"{run.id}-continued") / session.name
+    copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    shutil.copyfile(session, copy)
+    if branch:
+        site.git("switch", "--quiet", "--no-guess", "--end-of-options", branch)
+    return engine.reopen(copy, site.environ)
 
 
 def _has(git: Git, commit: str) -> bool:

@@ -85,6 +85,8 @@ def _main(scene: Scene, run: Run) -> Cause:
     message = words.as_sentence(one_line(run.reason, 1000))
     if run.status == "running":
         message = f"It has been at work for {words.span(scene.now - (run.started or run.created))}."
+    elif run.status == "needs_approval" and run.question:
+        fix = "`routinectl approve {run}{local}` allows the call; after `deny`, it goes on without it."
     elif run.status == "waiting" and run.holds_place:
         message = "It has been given a place, and is about to start."
     elif is_held and run.not_before and run.not_before > scene.now:

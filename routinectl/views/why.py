@@ -65,7 +65,7 @@ def explain_routine(
     for where, run in shown.values():
         first, *rest = causes(where, run)
         when, status = words.relative(run.created, scene.now), run.status.replace("_", " ")
-        here = " here" if where.place == "local" and survey.shared else ""
+        here = ", on this machine" if where.place == "local" and survey.shared else ""
         found += [replace(first, message=f"Run {run.id} ({when}{here}): {status}. {first.message}"), *rest]
     if line.state == "active":
         found += _unwatched(scene, name)
@@ -100,7 +100,7 @@ def _of_events(scene: Scene, name: str, unrecorded: Unrecorded) -> Iterator[Caus
         message = f"Ignored {each.event} ({when}): {each.reason}."
         yield Cause("filtered", message, "If it should have run, change the trigger in routines.yaml.")
     for request in unrecorded.undelivered:
-        message = f"GitHub never delivered {request.trigger} to a gate that could record it."
+        message = f"GitHub never delivered {request.trigger}: no gate has recorded it."
         yield Cause("never_delivered", message, "The next tick looks for it: `routinectl tick` does so now.")
     for run in unrecorded.workflow_runs:
         what = f"The workflow run of {words.relative(datetime.fromisoformat(run['created_at']), scene.now)}"

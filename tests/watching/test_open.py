@@ -6,6 +6,8 @@ from routinectl.control.pickup import read_kept
 from routinectl.control.site import Site
 from routinectl.control.survey import Reader
 from routinectl.log import Log
+from tests.agent.conftest import Routines
+from tests.rig.model import Shell, report
 from tests.watching.conftest import command
 
 
@@ -70,3 +72,25 @@ def test_artifact_is_not_trusted(on_actions, user):
     result["changes"][0]["bundle"] = "../elsewhere.bundle"
     artifact.files["result.json"] = json.dumps(result).encode()
     assert "does not hold" in user.routinectl("open", run, check=1).stderr
+
+
+@pytest.mark.slow
+def test_continue_hands_the_session_to_the_users_cli_on_the_runs_branch(user, model):
+    routines = Routines(user, model)
+    routines.engine("claude")
+    model.script(Shell("echo remember-this > a.txt"), report())
+    run = routines.run()
+    assert f"routinectl open {run['id']} --continue" in user.routinectl("open", run["id"], check=0).stdout
+
+    (routines.bin / "claude").unlink()
+    user.write({routines.bin / "claude": '#!/bin/sh\ncat a.txt "${1#--resume=}"; exit 7\n'})
+    seen = user.routinectl("open", run["id"], "--continue", check=7).stdout
+    assert seen.startswith("remember-this\n")
+    assert "echo remember-this" in seen
+    assert user.git("branch", "--show-current") == run["branch"]
+
+
+def test_command_has_no_conversation_to_continue(here, user):
+    here.command("touch a.txt")
+    assert "no conversation" in user.routinectl("open", here.run()["id"], "--continue", check=1).stderr
+    assert user.git("branch", "--show-current") == "main"
