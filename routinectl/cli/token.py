@@ -4,6 +4,7 @@ import click
 
 from routinectl.checks import load_checked
 from routinectl.cli.common import json_option, print_json, site
+from routinectl.cli.completion import routine_names
 from routinectl.control.site import now
 from routinectl.triggers.fire import Fire, fire_request
 from routinectl.web.tokens import Tokens
@@ -15,7 +16,7 @@ def token() -> None:
 
 
 @token.command()
-@click.argument("name")
+@click.argument("name", shell_complete=routine_names)
 @click.option("--label", default="", help="Who it is for. Its runs are recorded under this name.")
 @json_option
 def create(name: str, label: str, as_json: bool) -> None:
@@ -31,7 +32,7 @@ def create(name: str, label: str, as_json: bool) -> None:
 
 
 @token.command("list")
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=routine_names)
 @json_option
 def list_(name: str | None, as_json: bool) -> None:
     """List the tokens of every routine, or of NAME."""

@@ -83,6 +83,11 @@ class GitHub:
             except RequestException as error:
                 raise GitHubError(f"The download of {path} broke off: {type(error).__name__}", 0) from error
 
+    def close(self) -> None:
+        """For a process that lives long. Otherwise connections stay open until a garbage collection."""
+        if "_session" in vars(self):
+            self._session.close()
+
     def _read(self, path: str, query: Mapping[str, str | int]) -> "Response":
         for pause in _READ_RETRIES:
             try:

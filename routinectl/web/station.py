@@ -51,6 +51,8 @@ class Station:
             finally:
                 for child in site.children:
                     Thread(target=child.wait, daemon=True).start()
+                if "github" in vars(site):  # it was needed
+                    site.github.close()
 
     def context(self, site: Site, host: Host) -> Context:
         if host == "actions":

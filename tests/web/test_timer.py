@@ -1,5 +1,6 @@
 """The timer, and a server that is killed or runs for long."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -149,18 +150,20 @@ def test_work_leaves_no_folders_files_or_children_behind(user, serve):
     server, token = serve(), token_for(user)
     process = Path("/proc", str(server.process.pid))
 
-    def held():
-        children = [child for task in process.glob("task/*/children") for child in task.read_text().split()]
-        return children, len(list(process.glob("fd/*"))), sorted(server.temp.glob("*/*"))
+    def is_clean():
+        with suppress(FileNotFoundError, ProcessLookupError):  # a thread has just ended
+            children = "".join(task.read_text() for task in process.glob("task/*/children"))
+            return not children and not list(server.temp.glob("*/*")) and len([*fds.iterdir()]) <= files
 
     until(lambda: "Tick:" in server.log)
-    files = held()[1]
+    fds = process / "fd"
+    files = len(list(fds.iterdir()))
     with server.session() as session:
         for count in range(1, 4):
             assert session.get(server.fire(token).json()["url"]).status_code == 200
             ended(user, count)
 
-    until(lambda: (left := held())[1] <= files and left[0] == left[2] == [])
+    until(is_clean)
     server.process.terminate()
     assert server.process.wait() == 0
     assert list(server.temp.iterdir()) == []
