@@ -21,7 +21,7 @@ routines:
       Compare the README with the code, and correct what is no longer true.
       If the routine-fire-payload block names a topic, look at that topic alone.
     done_when: Every command, path and option in the README exists in the code.
-    # Nothing runs, or costs anything, until you start it or add a trigger.
+    # No agent runs until you start one, or add a trigger.
     triggers:
       - api: true # routinectl fire check-readme --text "the install steps"
       # - schedule: weekly mon 09:07
