@@ -6,16 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from routinectl.redact import Redactor
+from routinectl.redact import CONTROL, Redactor
 
-_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 # The runner obeys `::name::` at the start of a line, and `##[name]` anywhere in it.
 _COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
 
 
 def printable(text: str) -> str:
     """Text that can't move a terminal's cursor or command an Actions runner."""
-    return _COMMAND.sub(r"\g<0> ", _CONTROL.sub("", text))
+    return _COMMAND.sub(r"\g<0> ", CONTROL.sub("", text))
 
 
 def one_line(text: str, limit: int = 300) -> str:

@@ -1,13 +1,18 @@
 """Find and hide known secrets, also in the encodings that tools print them in."""
 
 import json
+import re
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from urllib.parse import quote, quote_plus
 
 # Hiding "1" or "true" everywhere would wreck logs and block every change.
 SHORTEST_SECRET = 8
+CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# What may land inside a secret and leave it readable: grep's colours, or the line breaks of `base64`.
+_BREAK = re.compile(rf"{CONTROL.pattern}|\n")
 _URL_SAFE = str.maketrans("+/", "-_")
+_BASE64_WIDTHS = (76, 64)  # of `base64` and of `openssl base64`
 
 
 class Redactor:
@@ -17,18 +22,28 @@ class Redactor:
             self.add(name, value)
 
     def add(self, name: str, value: str) -> None:
-        found = self._names | dict.fromkeys(_forms(value.strip()), name)
+        forms = filter(None, (_BREAK.sub("", form) for form in _forms(value.strip())))
+        found = self._names | dict.fromkeys(forms, name)
         # Longest first, so that a secret which contains another is hidden whole.
         self._names = dict(sorted(found.items(), key=lambda item: -len(item[0])))
 
     def __call__(self, text: str) -> str:
+        unbroken = _BREAK.sub("", text)
         for form in self._names:
-            text = text.replace(form, "***")
+            if form in unbroken:
+                text = re.sub(f"(?:{_BREAK.pattern})*+".join(map(re.escape, form)), "***", text)
+            text = text.replace(form, "***")  # its first letter may have looked like the end of a colour
         return text
 
     def find(self, data: bytes) -> str | None:
         """The name of a secret that `data` holds."""
-        return next((name for form, name in self._names.items() if form.encode() in data), None)
+        unbroken = data.translate(None, b"\r\n")
+        return next((name for form, name in self._names.items() if form.encode() in unbroken), None)
+
+
+def without_logins(text: str) -> str:
+    """`text` without the user, password and query of any address in it."""
+    return re.sub(r"(://[^\s?]*)\?[^\s\"'<,|]*", r"\1", re.sub(r"://[^/\s]*@", "://", text))
 
 
 def _forms(value: str) -> Iterator[str]:
@@ -36,12 +51,18 @@ def _forms(value: str) -> Iterator[str]:
         return
     yield from (value, quote(value), quote(value, safe=""), quote_plus(value), json.dumps(value)[1:-1])
     for offset in range(3):
-        # Inside longer base64, only the characters that depend on the secret alone are certain.
-        padded = b"\0" * offset + value.encode()
-        certain = b64encode(padded).decode()[(offset * 4 + 2) // 3 : len(padded) * 4 // 3]
-        yield from (certain, certain.translate(_URL_SAFE))
-    if "\n" in value:
-        # A key file is often printed indented, or a line at a time. Its short lines are structure.
-        for line in map(str.strip, value.splitlines()):
-            if len(line) >= 32 and not line.startswith("-----"):
-                yield line
+        encoded = _base64(value, offset)
+        yield from (encoded, encoded.translate(_URL_SAFE))
+    # A log gets one line at a time, and a key file is often printed indented. Short lines are structure.
+    encoded = _base64(value, 0)
+    wrapped = (encoded[at : at + width] for width in _BASE64_WIDTHS for at in range(0, len(encoded), width))
+    yield from (line for line in wrapped if len(line) >= 16)
+    for line in map(str.strip, value.splitlines()):
+        if len(line) >= 32 and not line.startswith("-----"):
+            yield line
+
+
+def _base64(value: str, offset: int) -> str:
+    """Inside longer base64, only the characters that depend on the secret alone are certain."""
+    padded = b"\0" * offset + value.encode()
+    return b64encode(padded).decode()[(offset * 4 + 2) // 3 : len(padded) * 4 // 3]
