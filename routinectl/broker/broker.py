@@ -1,11 +1,12 @@
 """Opens the broker's sockets at once, and starts the server behind them when it is needed."""
 
+import math
 import secrets
 import selectors
 import socket
 import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -34,7 +35,7 @@ _LONGEST_TEMP_PATH = 60  # a socket's whole path must fit in 108 bytes, or 104 o
 class Broker:
     """Enter it early, so that package managers answer while other work goes on; then call `inside`.
 
-    A box must hold `folder` at the same path. `on_budget_used` is called once, on the broker's thread.
+    A box must hold `folder` at the same path.
     """
 
     folder: Path
@@ -50,13 +51,12 @@ class Broker:
         model: ModelRoute | None = None,
         github: GitHubRoute | None = None,
         connectors: Sequence[ConnectorRoute] = (),
-        on_budget_used: Callable[[], None] = lambda: None,
     ) -> None:
         self.key = f"dummy-{secrets.token_hex(16)}"
-        self._plan = Plan(network, environ, self.key, boxed, model, github, connectors, on_budget_used)
+        self._plan = Plan(network, environ, self.key, boxed, model, github, connectors)
         self._checkout = checkout
         self._in_place = in_place
-        self._account = Account()
+        self._account = Account(model.budget if model else math.inf)
         self._listeners: dict[str | Target, socket.socket] = {}
         self._thread = threading.Thread(target=self._serve, name="broker", daemon=True)
         self._inside: Inside | None = None
@@ -106,7 +106,7 @@ class Broker:
 
     @property
     def budget_used(self) -> bool:
-        return self._account.budget_used
+        return self._account.is_used_up
 
     @property
     def refusal(self) -> Refusal | None:

@@ -1,6 +1,5 @@
 """The model route: swaps the dummy key for the real one, screens the request, and meters the reply."""
 
-import asyncio
 import json
 import re
 from contextlib import suppress
@@ -12,7 +11,6 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from routinectl.broker import prices
 from routinectl.broker.meter import Meter
 from routinectl.broker.providers import PROVIDERS
 from routinectl.broker.providers.common import Forbidden
@@ -29,13 +27,7 @@ _NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aio
 
 class Inference:
     def __init__(
-        self,
-        route: ModelRoute,
-        dummy: str,
-        may_fetch: bool,
-        meter: Meter,
-        account: Account,
-        upstream: Upstream,
+        self, route: ModelRoute, dummy: str, may_fetch: bool, account: Account, upstream: Upstream
     ) -> None:
         self._provider = PROVIDERS[route.provider]
         self._base = URL(route.base_url or self._provider.BASE_URL)
@@ -43,10 +35,9 @@ class Inference:
         self._redact = Redactor({"key": route.key})
         self._dummy = dummy.encode()
         self._may_fetch = may_fetch
-        self._meter = meter
+        self._meter = Meter(account)
         self._account = account
         self._upstream = upstream
-        self._loading: asyncio.Task[None] | None = None
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         offered = (request.headers.get(name, "").removeprefix("Bearer ") for name in _KEY_HEADERS)
@@ -70,8 +61,6 @@ class Inference:
             ) as reply:
                 return await (stream_back(request, reply) if reply.status < 300 else self._failure(reply))
 
-        # Prices load while the model thinks.
-        self._loading = self._loading or asyncio.create_task(asyncio.to_thread(prices.load))
         tally = Tally(self._provider, str(metered.groupdict().get("model") or body.get("model")), len(raw))
         async with self._meter.charging(tally):
             try:
@@ -83,7 +72,7 @@ class Inference:
     async def _infer(self, request: web.BaseRequest, raw: bytes, tally: Tally) -> web.StreamResponse:
         def watch(chunk: bytes) -> None:
             tally.feed(chunk)
-            if self._meter.is_used_up:
+            if self._account.is_used_up:
                 raise ConnectionAbortedError
 
         if request.transport is None:

@@ -1,7 +1,7 @@
 """The run's budget: admits model requests while it lasts, and adds up what they cost."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from routinectl.broker.relay import Rejected
@@ -12,21 +12,15 @@ MOST_AT_ONCE = 16
 
 
 class Meter:
-    def __init__(self, budget: float, account: Account, on_budget_used: Callable[[], None]) -> None:
-        self._budget = budget
+    def __init__(self, account: Account) -> None:
         self._account = account
-        self._on_budget_used = on_budget_used
         self._open: set[Tally] = set()
         self._settled = asyncio.Event()
 
-    @property
-    def is_used_up(self) -> bool:
-        return self._account.usd >= self._budget
-
     def check(self) -> None:
-        if self.is_used_up:
-            self._announce()
-            raise Rejected(402, f"this run has used up its budget of ${self._budget:.2f} (`usd_per_run`)")
+        if self._account.is_used_up:
+            budget = self._account.budget
+            raise Rejected(402, f"this run has used up its budget of ${budget:.2f} (`usd_per_run`)")
 
     @asynccontextmanager
     async def charging(self, tally: Tally) -> AsyncIterator[None]:
@@ -41,17 +35,10 @@ class Meter:
             self._open.remove(tally)
             self._account.usd += tally.cost()
             self._settled.set()
-            if self.is_used_up:
-                self._announce()
 
     def _is_crowded(self) -> bool:
         """Whether the replies on their way might use up the rest. The next request then waits to see."""
-        if not self._open or self.is_used_up:
+        if not self._open or self._account.is_used_up:
             return False
         held = sum(tally.hold() for tally in self._open)
-        return len(self._open) >= MOST_AT_ONCE or self._account.usd + held >= self._budget
-
-    def _announce(self) -> None:
-        if not self._account.budget_used:
-            self._account.budget_used = True
-            self._on_budget_used()
+        return len(self._open) >= MOST_AT_ONCE or self._account.usd + held >= self._account.budget

@@ -14,7 +14,7 @@ _UNREADABLE = (LookupError, ValueError, TypeError)
 
 
 def load() -> None:
-    """The list takes most of a second to import."""
+    """The list is slow to import."""
     from genai_prices.data_snapshot import get_snapshot
 
     get_snapshot()

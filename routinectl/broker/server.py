@@ -8,11 +8,11 @@ from socket import socket
 
 from aiohttp import web
 
+from routinectl.broker import prices
 from routinectl.broker.connectors import Connectors
 from routinectl.broker.gate import Gate
 from routinectl.broker.github import GitHubReads
 from routinectl.broker.inference import Inference
-from routinectl.broker.meter import Meter
 from routinectl.broker.proxy import Proxy
 from routinectl.broker.registries import Survey
 from routinectl.broker.registries.trust import Trust
@@ -52,6 +52,8 @@ async def _serve(
             )
             servers.append(await loop.create_server(site, sock=listener, backlog=1024))
 
+    if plan.model:
+        loop.run_in_executor(None, prices.load)  # while the agent's CLI starts
     stop.setblocking(False)
     await loop.sock_recv(stop, 1)
     for server in servers:
@@ -68,8 +70,5 @@ def _routes(plan: Plan, account: Account, upstream: Upstream) -> dict[str, Handl
     if plan.github:
         routes["github"] = GitHubReads(plan.github, upstream).handle
     if plan.model:
-        meter = Meter(plan.model.budget, account, plan.on_budget_used)
-        routes["model"] = Inference(
-            plan.model, plan.key, "full" in plan.network, meter, account, upstream
-        ).handle
+        routes["model"] = Inference(plan.model, plan.key, "full" in plan.network, account, upstream).handle
     return routes

@@ -1,6 +1,6 @@
 """What the broker is given, and what it has to tell."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -61,10 +61,14 @@ class Refusal:
 class Account:
     """What the broker's thread has seen so far."""
 
+    budget: float
     usd: float = 0.0
-    budget_used: bool = False
     refusal: Refusal | None = None
     denials: list[Denial] = field(default_factory=list)
+
+    @property
+    def is_used_up(self) -> bool:
+        return self.usd >= self.budget
 
 
 @dataclass(frozen=True)
@@ -78,4 +82,3 @@ class Plan:
     model: ModelRoute | None
     github: GitHubRoute | None
     connectors: Sequence[ConnectorRoute]
-    on_budget_used: Callable[[], None]

@@ -2,6 +2,7 @@ import gzip
 import http.client
 import json
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -228,12 +229,14 @@ def held_stream(release):
 
 
 def test_a_reply_streams_and_is_charged_in_full_when_the_client_hangs_up(route, provider):
-    release, used = threading.Event(), threading.Event()
-    provider.answer, broker = Reply(held_stream(release)), route(budget=1, on_budget_used=used.set)
+    release = threading.Event()
+    provider.answer, broker = Reply(held_stream(release)), route(budget=1)
     with ask(broker, how=start) as reply:
         assert b"message_start" in reply.readline()
     release.set()
-    assert used.wait(PATIENCE)
+    deadline = time.monotonic() + PATIENCE
+    while not broker.budget_used and time.monotonic() < deadline:
+        time.sleep(0.01)
     assert spent(broker) == 1.503
 
 
@@ -253,12 +256,11 @@ def test_a_stream_still_open_at_the_end_is_charged(route, provider):
 
 
 def test_the_budget_cuts_off(route, provider):
-    calls = []
-    broker = route(budget=0.03, on_budget_used=lambda: calls.append(broker.usd))
+    broker = route(budget=0.03)
     replies = [ask(broker) for _ in range(4)]
     assert [reply.status for reply in replies] == [200, 200, 402, 402]
     assert replies[1].body == provider.answer.body and "usd_per_run" in replies[2].json()["message"]
-    assert (len(provider.seen), calls, broker.budget_used) == (2, [pytest.approx(0.036)], True)
+    assert (len(provider.seen), broker.usd, broker.budget_used) == (2, pytest.approx(0.036), True)
     assert broker.refusal is None
 
 

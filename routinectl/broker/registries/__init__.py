@@ -12,12 +12,13 @@ from string import Template
 from typing import Self
 
 from routinectl.broker.registries.cargo import CARGO
-from routinectl.broker.registries.common import Answer, Manager, Program, urls_in, without_logins
+from routinectl.broker.registries.common import Answer, Manager, Program, urls_in
 from routinectl.broker.registries.gem import GEM
 from routinectl.broker.registries.go import GO
 from routinectl.broker.registries.maven import MAVEN
 from routinectl.broker.registries.node import NPM, PNPM, YARN
 from routinectl.broker.registries.python import PIP, UV
+from routinectl.redact import without_logins
 
 MANAGERS = (PIP, UV, NPM, PNPM, YARN, GO, CARGO, GEM, MAVEN)
 # A question must not make a version manager download anything.
@@ -67,9 +68,8 @@ class Survey:
         files: dict[str, str] = {}
         for manager in self._managers:
             answer = known[manager] if manager in self._configured else Answer()
-            env |= {name: without_logins(value) for name, value in answer.env.items()} | self._variables(
-                manager
-            )
+            env |= {name: without_logins(value) for name, value in answer.env.items()}
+            env |= self._variables(manager)
             for path, text in answer.home_files.items():
                 files[path] = files.get(path, "") + without_logins(text)
         return Answer(urls_in(" ".join([*env.values(), *files.values()])), env, files)

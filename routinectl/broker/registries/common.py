@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from routinectl.redact import without_logins
+
 Kind = Literal["pip", "npm", "go", "cargo", "gem", "maven"]  # the protocol that a registry speaks
 ANSWER_SECONDS = 20
 
@@ -56,8 +58,3 @@ class Manager:
 
 def urls_in(text: str) -> list[str]:
     return re.findall(r"https?://[^\s,|<>\"']+", without_logins(text))
-
-
-def without_logins(text: str) -> str:
-    """`text` without the user, password and query of any address in it."""
-    return re.sub(r"(://[^\s?]*)\?[^\s\"'<,|]*", r"\1", re.sub(r"://[^/\s]*@", "://", text))
