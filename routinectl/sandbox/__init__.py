@@ -20,4 +20,4 @@ def open_sandbox(environ: Mapping[str, str], *, boxed: bool) -> Iterator[Sandbox
     with ExitStack() as cleanup:
         folder = Path(tempfile.mkdtemp(prefix="routinectl-")).resolve()
         cleanup.callback(remove_folder, folder)
-        yield (Bubblewrap if boxed else Unboxed)(folder, environ, cleanup)
+        yield Bubblewrap(folder, environ, cleanup) if boxed else Unboxed(folder, environ)

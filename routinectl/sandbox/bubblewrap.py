@@ -5,7 +5,6 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from threading import Event
 
@@ -17,8 +16,6 @@ from routinectl.sandbox.overlays import Overlays
 from routinectl.sandbox.process import PYTHON, run_kept
 from routinectl.sandbox.toolchains import SYSTEM, is_under
 from routinectl.sandbox.types import Command, Exit, OnLine
-
-_FIRST_PORT = 29170  # below the ports that the kernel hands out, and no well-known server's
 
 
 @dataclass(frozen=True)
@@ -49,6 +46,7 @@ class Bubblewrap:
             _Mount(self.scratch, self.scratch, writable=True),
         ]
         caches = toolchains.caches(environ)
+        self._package_folders = toolchains.package_folders(environ)
         shown = toolchains.shown_paths(environ, PYTHON, folder)
         self._tools = [self._throwaway(path, is_cache=path in caches) for path in shown]
         self._system = [_Mount(path, path) for path in SYSTEM if path.exists()]
@@ -72,14 +70,11 @@ class Bubblewrap:
             wrapper, command, self.env, self._ports, timeout=timeout, stdout=stdout, stderr=stderr, stop=stop
         )
 
-    def forward(self, target: Path | int, port: int = 0) -> int:
+    def forward(self, target: Path | int, port: int = 0) -> None:
         if isinstance(target, int) and not 1024 <= target <= 65535:
             hint = "Publish the service on a port from 1024 up, such as 8080:80."
             raise RoutineError(f"Port {target} can't be opened in the box.", hint)
-        free = (number for number in count(_FIRST_PORT) if number not in self._ports)
-        port = target if isinstance(target, int) else port or next(free)
-        self._ports[port] = target
-        return port
+        self._ports[target if isinstance(target, int) else port] = target
 
     def mount(self, source: Path, target: Path | None = None, *, writable: bool = False) -> Path:
         self._given.append(_Mount(source, target or source, writable))
@@ -96,7 +91,7 @@ class Bubblewrap:
         return (merged, self._overlays.reach(merged), self._overlays.prefix) if merged else None
 
     def _throwaway(self, path: Path, *, is_cache: bool) -> _Mount:
-        if path.is_dir() and (merged := self._overlays.mount(path)):
+        if path.is_dir() and (merged := self._overlays.mount(path, self._package_folders)):
             return _Mount(merged, path, writable=True)
         if not is_cache:
             return _Mount(path, path)  # too large to copy, and it works read-only

@@ -4,6 +4,7 @@ import marshal
 import os
 import shutil
 import subprocess
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -29,12 +30,18 @@ class Overlays:
         cleanup.callback(self._mounter.kill)
         self.prefix: tuple[str, ...] = ()  # runs a program where the overlays can be seen
 
-    def mount(self, source: Path) -> Path | None:
-        """None when the kernel refuses."""
+    def mount(self, source: Path, writable: Iterable[Path] = ()) -> Path | None:
+        """None when the kernel refuses. Those of `writable` that lie in `source` become this user's own.
+
+        The kernel won't copy up what another user or group owns, such as a hosted runner's tool cache.
+        """
         if not self._nsenter:
             return None
         assert self._mounter.stdin and self._mounter.stdout
         upper, work, merged = (new_folder(self._folder) for _ in range(3))
+        top = source.resolve()
+        for folder in (folder for folder in writable if folder.is_relative_to(top)):
+            (upper / folder.relative_to(top)).mkdir(parents=True, exist_ok=True)
         with suppress(BrokenPipeError):
             self._mounter.stdin.write(marshal.dumps(list(map(os.fsencode, (source, upper, work, merged)))))
         if self._mounter.stdout.read(1) != b"y":

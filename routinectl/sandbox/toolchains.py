@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from routinectl.redact import without_logins
+
 
 def _words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
@@ -30,16 +32,19 @@ _HOME_CACHES = _words("""
     .local/share/pnpm .local/share/virtualenvs .m2/repository .m2/wrapper .mix/archives .npm/_cacache
     .nuget/packages .pub-cache/hosted .yarn/berry/cache go/pkg""")
 _TOOLCHAIN_VARIABLES = _words("""
-    ANDROID_HOME ANDROID_SDK_ROOT ASDF_DATA_DIR CONDA_PREFIX DOTNET_ROOT GOROOT GRADLE_HOME JAVA_HOME
-    LD_LIBRARY_PATH MAVEN_HOME NODE_PATH NVM_DIR PIPX_HOME PKG_CONFIG_PATH PNPM_HOME PYENV_ROOT
-    RBENV_ROOT RUNNER_TOOL_CACHE RUSTUP_HOME UV_PYTHON_INSTALL_DIR VIRTUAL_ENV pythonLocation""")
+    ANDROID_HOME ANDROID_SDK_ROOT ASDF_DATA_DIR CONDA_PREFIX DOTNET_ROOT FLUTTER_ROOT GOROOT GRADLE_HOME
+    JAVA_HOME LD_LIBRARY_PATH MAVEN_HOME NODE_PATH NVM_DIR PIPX_HOME PKG_CONFIG_PATH PNPM_HOME PYENV_ROOT
+    RBENV_ROOT RUNNER_TOOL_CACHE RUSTUP_HOME UV_PROJECT_ENVIRONMENT UV_PYTHON_INSTALL_DIR VIRTUAL_ENV
+    pythonLocation""")
 _CACHE_VARIABLES = _words("""
     GEM_HOME GOCACHE GOMODCACHE PIP_CACHE_DIR PLAYWRIGHT_BROWSERS_PATH UV_CACHE_DIR YARN_CACHE_FOLDER""")
+# Those that choose a registry come from the broker.
 _PLAIN_VARIABLES = _words("""
-    CC CI CXX GEM_PATH GOFLAGS GOPROXY GOSUMDB GOTOOLCHAIN LANG LANGUAGE LC_ALL LC_CTYPE LOGNAME
-    NPM_CONFIG_REGISTRY PATH PIP_EXTRA_INDEX_URL PIP_INDEX_URL PIP_TRUSTED_HOST PYENV_VERSION PYTHONPATH
-    RUSTFLAGS RUSTUP_TOOLCHAIN TZ USER UV_DEFAULT_INDEX UV_INDEX_URL UV_PYTHON npm_config_registry""")
-_LOGIN_IN_ADDRESS = re.compile(r"(?<=://)[^/\s]*@")
+    BUNDLE_GEMFILE CARGO_INCREMENTAL CC CFLAGS CGO_ENABLED CI CMAKE_PREFIX_PATH CPPFLAGS CXX CXXFLAGS GEM_PATH
+    GOFLAGS GOTOOLCHAIN LANG LANGUAGE LC_ALL LC_CTYPE LDFLAGS LOGNAME MIX_ENV NODE_ENV PATH PYENV_VERSION
+    PYTHONPATH RAILS_ENV RUSTFLAGS RUSTUP_TOOLCHAIN TZ USER UV_PYTHON""")
+# Where `pip install`, `npm install -g` and `gem install` write, from the top of an installation.
+_PACKAGE_FOLDERS = _words("bin etc include share/man lib/*/site-packages lib/node_modules lib/ruby/gems/*/*")
 
 # Inside a folder that is shown, these are hidden: always, or when they hold a login.
 _CREDENTIALS = _words("""
@@ -56,7 +61,7 @@ _XML_COMMENT = re.compile(rb"<!--.*?-->", re.DOTALL)
 
 def allowed_environment(environ: Mapping[str, str]) -> dict[str, str]:
     names = _PLAIN_VARIABLES + _TOOLCHAIN_VARIABLES + _CACHE_VARIABLES
-    allowed = {name: _LOGIN_IN_ADDRESS.sub("", environ[name]) for name in names if name in environ}
+    allowed = {name: without_logins(environ[name]) for name in names if name in environ}
     return {"PATH": os.defpath, "LANG": "C.UTF-8", **allowed}
 
 
@@ -78,7 +83,8 @@ def shown_paths(environ: Mapping[str, str], python: Path, private: Path) -> list
     """Toolchains and caches outside the system's folders. None lies inside another."""
     home = user_home(environ)
     on_path = list(_named_by(["PATH"], environ))
-    programs = [python, *(target for folder in on_path for target in _link_targets(folder))]
+    real = {folder.resolve() for folder in on_path}
+    programs = [python, *(target for folder in real for target in _link_targets(folder))]
     installed = {*on_path, *(program.parent for program in programs)}
     wanted = {
         *home_folders(home),
@@ -100,10 +106,19 @@ def shown_paths(environ: Mapping[str, str], python: Path, private: Path) -> list
     guarded += [path.resolve() for path in guarded]
     shown: list[Path] = []
     for path in sorted(wanted):
-        too_wide = any(inner.is_relative_to(path.resolve()) for inner in guarded)
-        if os.access(path, os.R_OK) and not too_wide and not is_under(path, (*SYSTEM, *shown)):
-            shown.append(path)
+        if os.access(path, os.R_OK) and not is_under(path, (*SYSTEM, *shown)):
+            target = [path.resolve()]
+            if not any(is_under(inner, target) for inner in guarded):
+                shown.append(path)
     return shown
+
+
+def package_folders(environ: Mapping[str, str]) -> set[Path]:
+    """Where packages are added to the installations on PATH."""
+    on_path = (folder for folder in _named_by(["PATH"], environ) if not is_under(folder, SYSTEM))
+    installations = filter(None, map(_installation, on_path))
+    found = (path for top in installations for name in _PACKAGE_FOLDERS for path in top.glob(name))
+    return {path.resolve() for path in found if os.path.isdir(path)}  # noqa: PTH112
 
 
 def credentials(shown: Iterable[Path]) -> Iterator[Path]:

@@ -47,11 +47,8 @@ class Sandbox(Protocol):
         Lines arrive on this thread, without their newline. With no `stderr`, both streams go to `stdout`.
         """
 
-    def forward(self, target: Path | int, port: int = 0) -> int:
-        """The port on 127.0.0.1 at which commands reach a host unix socket, or a host loopback port.
-
-        A port keeps its number. A socket gets `port`, or else a free one.
-        """
+    def forward(self, target: Path | int, port: int = 0) -> None:
+        """Let commands reach a loopback port of the host, or at `port` one of its unix sockets."""
 
     def mount(self, source: Path, target: Path | None = None, *, writable: bool = False) -> Path:
         """Show `source` to later commands, at `target` if that can be done. Returns where they find it."""

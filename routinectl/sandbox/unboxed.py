@@ -1,14 +1,11 @@
 """No box: commands get a clean environment and their own home folder, but reach all that the user can."""
 
-import socket
 from collections.abc import Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from threading import Event
 
 from routinectl.sandbox.folders import new_folder
 from routinectl.sandbox.process import run_kept
-from routinectl.sandbox.relay import relay
 from routinectl.sandbox.toolchains import allowed_environment, home_folders, user_home
 from routinectl.sandbox.types import Command, Exit, OnLine
 
@@ -16,9 +13,8 @@ from routinectl.sandbox.types import Command, Exit, OnLine
 class Unboxed:
     boxed = False
 
-    def __init__(self, folder: Path, environ: Mapping[str, str], cleanup: ExitStack) -> None:
+    def __init__(self, folder: Path, environ: Mapping[str, str]) -> None:
         self._folder = folder
-        self._cleanup = cleanup
         self.home = new_folder(folder)
         self.scratch = new_folder(folder)
         self.env: Mapping[str, str] = {
@@ -43,12 +39,8 @@ class Unboxed:
     ) -> Exit:
         return run_kept([], command, self.env, {}, timeout=timeout, stdout=stdout, stderr=stderr, stop=stop)
 
-    def forward(self, target: Path | int, port: int = 0) -> int:
-        if isinstance(target, int):
-            return target
-        listener = socket.create_server(("127.0.0.1", port))
-        self._cleanup.enter_context(relay(listener, target))
-        return int(listener.getsockname()[1])
+    def forward(self, target: Path | int, port: int = 0) -> None:
+        """The host's own ports are in reach already, and the broker listens on those."""
 
     def mount(self, source: Path, target: Path | None = None, *, writable: bool = False) -> Path:
         return source

@@ -40,8 +40,9 @@ def test_only_forwarded_ports_can_be_reached(open_shell, serve):
     sh, port = open_shell(), serve()
     assert sh.fails(f"echo > /dev/tcp/127.0.0.1/{port}")
     sh.box.forward(port)
-    assert not sh.fails(f"echo > /dev/tcp/127.0.0.1/{port}")
-    assert sh.box.forward(Path("broker.socket"), 3128) == 3128
+    sh.box.forward(serve(sh.box.private_folder() / "socket"), 3128)
+    for inside in (port, 3128):
+        assert sh(f"exec 3<>/dev/tcp/127.0.0.1/{inside}; echo hello >&3; cat <&3") == "HELLO"
     with pytest.raises(RoutineError, match="8080:80"):
         sh.box.forward(80)
 
@@ -49,7 +50,7 @@ def test_only_forwarded_ports_can_be_reached(open_shell, serve):
 @pytest.mark.parametrize("overlays", [True, False], ids=["overlays", "kernel-refuses"])
 def test_toolchains_and_caches_work_and_are_thrown_away(open_shell, user, monkeypatch, overlays):
     if not overlays:
-        monkeypatch.setattr(Overlays, "mount", lambda self, source: None)
+        monkeypatch.setattr(Overlays, "mount", lambda *_: None)
     at_home(user, {"my, sdk/bin/tool": TOOL, "my, sdk/lib/data": "data\n", ".cache/pip/wheel": "wheel\n"})
     at_home(user, {"apps/other/bin/other": TOOL, ".local/bin/.keep": ""})
     (user.home / ".local/bin/linked").symlink_to(user.home / "apps/other/bin/other")
@@ -60,6 +61,19 @@ def test_toolchains_and_caches_work_and_are_thrown_away(open_shell, user, monkey
     assert sh.fails("echo poison > ~/my*/lib/data") != overlays
     assert (user.home / ".cache/pip/wheel").read_text() == "wheel\n"
     assert (user.home / "my, sdk/lib/data").read_text() == "data\n"
+
+
+def test_packages_can_be_added_to_an_installation_that_is_not_the_users_to_change(open_shell, user):
+    python = user.home / "tool-cache/Python/x64"
+    packages = python / "lib/python3.12/site-packages"
+    user.write({python / "bin/tool": TOOL, packages / "old.py": ""})
+    for folder in (python / "bin", packages):
+        folder.chmod(0o555)  # a test has only one user to give files to
+    sh = open_shell(PATH=f"{python}/bin:{user.env['PATH']}", RUNNER_TOOL_CACHE=str(user.home / "tool-cache"))
+    assert (
+        sh(f"touch {packages}/new.py {python}/bin/new; tool; ls {packages}") == "tool works\nnew.py\nold.py"
+    )
+    assert os.listdir(packages) == ["old.py"]  # noqa: PTH208
 
 
 def test_credentials_and_the_runners_files_are_not_there(open_shell, user):
@@ -81,7 +95,7 @@ def test_credentials_and_the_runners_files_are_not_there(open_shell, user):
 @pytest.mark.parametrize("overlays", [True, False], ids=["overlays", "kernel-refuses"])
 def test_a_socket_in_a_toolchain_is_dead(open_shell, user, serve, cleanup, monkeypatch, overlays):
     if not overlays:
-        monkeypatch.setattr(Overlays, "mount", lambda self, source: None)
+        monkeypatch.setattr(Overlays, "mount", lambda *_: None)
     toolchain, given = (Path(cleanup.enter_context(tempfile.TemporaryDirectory())) for _ in range(2))
     sh = open_shell(JAVA_HOME=str(toolchain))
     sh.box.mount(given)

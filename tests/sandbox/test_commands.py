@@ -55,11 +55,9 @@ def test_commands_share_their_files(sh, user):
 @pytest.mark.parametrize("boxed", [True, False])
 def test_the_environment_is_an_allow_list(open_shell, monkeypatch, boxed):
     monkeypatch.setenv("OURS", "canary")
-    sh = open_shell(
-        boxed, GITHUB_TOKEN="canary", TZ="UTC", PIP_INDEX_URL="http://me:canary@mirror.test/simple"
-    )
+    sh = open_shell(boxed, GITHUB_TOKEN="canary", TZ="UTC", CFLAGS="-DFROM=http://me:canary@example.test")
     assert "canary" not in sh("env")
-    assert sh("echo $TZ $PIP_INDEX_URL") == "UTC http://mirror.test/simple"
+    assert sh("echo $TZ $CFLAGS") == "UTC -DFROM=http://example.test"
 
 
 def test_nothing_outlives_a_command(sh):
@@ -110,13 +108,6 @@ def test_nothing_outlives_a_killed_routinectl(user, tmp_path, boxed):
         assert not is_free(lock)
         host.kill()
     assert user.run("flock", "--wait", "30", lock, "true").returncode == 0
-
-
-def test_ports_lead_to_the_hosts_sockets_and_ports(sh, serve):
-    service = serve()
-    assert sh.box.forward(service) == service
-    for port in (service, sh.box.forward(serve(sh.box.private_folder() / "socket"))):
-        assert sh(f"exec 3<>/dev/tcp/127.0.0.1/{port}; echo hello >&3; cat <&3") == "HELLO"
 
 
 def test_everything_is_thrown_away(sh, cleanup):
