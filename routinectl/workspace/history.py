@@ -1,12 +1,12 @@
 """New git folders that borrow a repository's objects, and take nothing else from it but refs."""
 
 import os
-import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from routinectl.git import BOT_EMAIL, BOT_NAME, Git
+from routinectl.redact import without_logins
 
 # With no configuration, no .gitattributes can name a filter that exists.
 _NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
@@ -17,7 +17,6 @@ _SETTINGS = {
     "core.looseCompression": "1",
     "checkout.workers": "0",  # one for each core
 }
-_LOGIN_IN_ADDRESS = re.compile(r"(?<=://)[^/]*@")
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,19 @@ class History:
         kept = ("refs/tags", "refs/remotes/origin")  # a person's branches and stash are their own
         refs = git("for-each-ref", "--format=%(objectname) %(refname)", *kept)
         return History(objects, tuple(objects / path for path in borrowed), shallow, index, refs)
+
+    def reachable(self, store: Git, base: str, folder: Path) -> "History":
+        """A copy in `folder` of what `base` and the refs lead to.
+
+        A person's clone also holds their stash, their own branches, and every file that they ever staged.
+        """
+        tips = "".join(f"{row.split()[0]}\n" for row in (base, *self.refs.splitlines()))
+        (folder / "pack").mkdir()
+        # Packed objects are copied as they are, and those that a partial clone lacks are left out.
+        quickly = ("--window=0", "--compression=0", "--delta-base-offset", "--missing=allow-any", "--quiet")
+        packer = store.with_config({"core.fsync": "none"})
+        packer("pack-objects", "--revs", *quickly, folder / "pack/pack", stdin=tips.encode())
+        return replace(self, objects=folder, borrowed=())
 
 
 def new_store(folder: Path, history: History | None) -> Git:
@@ -61,7 +73,7 @@ def write_agent_git(
     (folder / "packed-refs").write_bytes(os.fsencode("\n".join(refs)))
     config = f'[core]\nrepositoryformatversion = 0\n[user]\nname = "{BOT_NAME}"\nemail = "{BOT_EMAIL}"\n'
     if origin:
-        address = _LOGIN_IN_ADDRESS.sub("", origin).replace("\\", "\\\\").replace('"', '\\"')
+        address = without_logins(origin).replace("\\", "\\\\").replace('"', '\\"')
         config += f'[remote "origin"]\nurl = "{address}"\nfetch = +refs/heads/*:refs/remotes/origin/*\n'
     (folder / "config").write_bytes(os.fsencode(config))
 

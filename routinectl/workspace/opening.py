@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -30,7 +31,7 @@ def open_checkout(
 ) -> Iterator[Workspace]:
     """A copy of `git`'s checkout, on `branch` at the commit `base`."""
     if not disposable:
-        yield _fresh(box, git, base, git.path, branch, origin, copy_ignored)
+        yield _fresh(box, git, base, git.path, branch, origin, copy_ignored, is_personal=box.boxed)
     elif box.boxed:
         history = History.of(git)
         snapshots = Snapshots(new_store(box.private_folder(), history), *copy_checkout(box, git.path))
@@ -59,7 +60,9 @@ def clone_beside(box: Box, git: Git, url: str, name: str, ref: str | None, *, be
     base = find_commit(clone, url, f"refs/remotes/origin/{ref}" if is_branch else ref or "HEAD")
     branch = ref if ref and is_branch else clone("branch", "--show-current") or "main"
     # Owners can't have "--" in their names, so no two repositories get the same folder.
-    return _fresh(box, clone, base, beside.parent / name.replace("/", "--"), branch, url, ())
+    return _fresh(
+        box, clone, base, beside.parent / name.replace("/", "--"), branch, url, (), is_personal=False
+    )
 
 
 def in_place(box: Box, git: Git) -> Workspace:
@@ -72,7 +75,8 @@ def in_place(box: Box, git: Git) -> Workspace:
     if box.boxed:
         # The real .git is covered, or the agent could plant a hook for the user's next commit.
         cover = agent_git = box.private_folder() / ".git"
-        _give_git(box, agent_git, snapshots, history, head, git("branch", "--show-current") or "main", None)
+        shown = history.reachable(snapshots.store, head, box.private_folder())
+        _give_git(box, agent_git, snapshots, shown, head, git("branch", "--show-current") or "main", None)
         if not (git.path / ".git").is_dir():  # a linked worktree
             cover = box.private_folder() / ".git"
             cover.write_text(f"gitdir: {box.mount(agent_git, writable=True)}\n")
@@ -88,14 +92,25 @@ def empty(box: Box) -> Workspace:
 
 
 def _fresh(
-    box: Box, git: Git, base: str, target: Path, branch: str, origin: str | None, ignored: Sequence[str]
+    box: Box,
+    git: Git,
+    base: str,
+    target: Path,
+    branch: str,
+    origin: str | None,
+    ignored: Sequence[str],
+    *,
+    is_personal: bool,
 ) -> Workspace:
     """Only what is committed, and the `ignored` files."""
     history = History.of(git)
     folder = box.private_folder() / target.name
     folder.mkdir()
     snapshots = Snapshots(new_store(box.private_folder(), history), folder, folder)
-    snapshots.put_back(base)
+    with ThreadPoolExecutor() as pool:
+        checked_out = pool.submit(snapshots.put_back, base)
+        history = history.reachable(snapshots.store, base, box.private_folder()) if is_personal else history
+        checked_out.result()
     _give_git(box, folder / ".git", snapshots, history, base, branch, origin)
     snapshots.leave_out(_submodules(snapshots.store, base))
     copy_listed(git.path, ignored, folder)

@@ -1,6 +1,7 @@
 """One folder that the agent works in. Call these only while no command is running."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection
 from pathlib import Path
 
 from routinectl.errors import RoutineError
@@ -12,6 +13,7 @@ from routinectl.workspace.files import is_folder
 from routinectl.workspace.snapshots import Snapshots, as_input, too_large
 
 LARGEST_CHANGE = 100_000_000  # GitHub takes no larger file
+_NEEDED_FILTER = re.compile("lfs|crypt|sops")  # others only tidy a file, as nbstripout does
 _MOVED_TOO = 10  # moved files add nothing to a change, but only reading them shows that
 
 
@@ -38,7 +40,6 @@ class Workspace:
         edits = self._edits(self._captured)
         if not edits:
             return None
-        self._refuse_filtered(self.base, [name for name, entry in edits.items() if entry != GONE])
         tree = change.apply(self._store, self.base, edits)
         paths = tuple(differences(self._store, self.base, tree))
         if not paths:
@@ -46,6 +47,7 @@ class Workspace:
         text = message.replace("\0", "").encode(errors="replace")
         commit = self._store("commit-tree", tree, "-p", self.base, stdin=text)
         sizes = change.new_sizes(self._store, self.base, commit)
+        self._refuse_filtered(self.base, [name for name, size in sizes.items() if size])
         if sum(sizes.values()) > limit:
             raise too_large(sizes, limit)
         captured = Captured(self.base, commit, tree, paths, sum(sizes.values()))
@@ -74,15 +76,15 @@ class Workspace:
         removed = {name: GONE for name in self._submodules if not is_folder(self.files, name)}
         return removed | differences(self._store, self._start, tree)
 
-    def _refuse_filtered(self, base: str, edited: Iterable[str]) -> None:
-        """A file that `setup` downloaded or decrypted must not be committed in that form."""
-        unpacked = sorted(differences(self._store, base, self._start).keys() & edited)
-        if not unpacked:
-            return
-        fields = names(self._snapshots.git("check-attr", "-z", "--stdin", "filter", stdin=as_input(unpacked)))
-        for name, driver in zip(fields[::3], fields[2::3], strict=True):
-            if driver not in ("unspecified", "unset"):
+    def _refuse_filtered(self, base: str, written: Collection[str]) -> None:
+        """What git would store encrypted or as a pointer must not be committed as it stands."""
+        fields = names(self._snapshots.git("check-attr", "-z", "--stdin", "filter", stdin=as_input(written)))
+        drivers = zip(fields[::3], fields[2::3], strict=True)
+        filtered = {name: driver for name, driver in drivers if driver not in ("unspecified", "unset")}
+        unpacked = differences(self._store, base, self._start) if filtered else {}
+        for name, driver in filtered.items():
+            if name in unpacked or _NEEDED_FILTER.search(driver):
                 raise RoutineError(
-                    f"The agent changed {name}, which git stores through the `{driver}` filter.",
+                    f"The agent wrote {name}, which git stores through the `{driver}` filter.",
                     "Filters are never run on the agent's files: have the prompt leave such files alone.",
                 )

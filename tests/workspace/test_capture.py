@@ -153,6 +153,17 @@ def test_a_file_that_setup_unpacked_is_not_committed_unpacked(actions_job, user)
         actions_job.capture()
 
 
+@pytest.mark.parametrize("driver", ["lfs", "git-crypt"])
+def test_a_new_file_is_not_committed_past_a_filter_that_it_needs(local_job, user, driver):
+    user.commit({".gitattributes": f"*.bin filter={driver}\n*.ipynb filter=tidy\n", "old.bin": POINTER})
+    local_job.open()
+    local_job.sh("mv old.bin moved.bin; echo '{}' > notes.ipynb")
+    assert local_job.capture().paths == ("moved.bin", "notes.ipynb", "old.bin")
+    local_job.sh("echo in the clear > new.bin")
+    with pytest.raises(RoutineError, match=f"new.bin.*`{driver}` filter"):
+        local_job.capture()
+
+
 def test_line_ends_follow_the_attributes(job, user):
     user.commit({".gitattributes": "*.bat text eol=crlf\n", "a.bat": b"one\r\n", "b.bat": b"same\r\n"})
     job.open()

@@ -96,6 +96,21 @@ def test_a_persons_ignored_files_are_seen_only_when_listed(local_job, user):
     assert local_job.capture() is None
 
 
+@pytest.mark.parametrize("local_job", ["clone"], indirect=True)
+@pytest.mark.parametrize("where", ["copy", "in_place"])
+def test_a_persons_stash_branches_and_once_staged_files_cannot_be_read(local_job, user, where):
+    user.commit({"a": "in the history\n"})
+    script = """git switch -qc mine; echo canary 1 > a; git commit -qam Mine; git switch -q main
+        echo canary 2 > a; git stash -q; git gc -q; echo canary 3 > a; git add a; git reset -q --hard"""
+    user.run("sh", "-ec", script, check=0)
+    user.commit(FILES)
+    local_job.workspace = local_job.open() if where == "copy" else in_place(local_job.box, local_job.git)
+    everything_stored = (
+        "git fsck 2>/dev/null; git cat-file --batch-all-objects --batch | grep -a 'canary\\|history'"
+    )
+    assert local_job.sh(everything_stored) == "in the history"
+
+
 def test_listed_files_are_not_copied_through_a_committed_link(local_job, user):
     outside = user.home / "outside"
     outside.mkdir()
