@@ -56,10 +56,12 @@ def publish() -> None:
 
 @job.command()
 def tick() -> None:
-    from routinectl.stages.tick import tick_actions
+    from routinectl.stages.tick import alarm_if_unreadable, tick_actions
 
     runner = _runner()
-    tick_actions(runner.context(), runner.github)
+    with alarm_if_unreadable(runner.github):
+        ctx = runner.context()
+    tick_actions(ctx, runner.github)
 
 
 @job.command()
@@ -71,6 +73,8 @@ def local(run_id: str, publish: bool, no_sandbox: bool) -> None:
     from routinectl.stages.local import Store, start_waiter
 
     here = site()
+    if waiter := here.ledger(local=True).read().runs.get(run_id):
+        publish = Store(here.private).publishes(waiter.request, publish)
     ctx = here.here(local=True, publish=publish, sandbox=not no_sandbox)
     verdict = start_waiter(ctx, Store(here.private), run_id, sandbox=not no_sandbox)
     ctx.log.info(verdict if isinstance(verdict, str) else sentence(verdict))
