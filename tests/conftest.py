@@ -75,7 +75,7 @@ def actions(github, packages, tmp_path_factory):
     for tool in ("act", "node", "wheels"):
         need(tool)
     folder = tmp_path_factory.mktemp("actions")
-    yield Actions(github, folder, packages.env)
+    yield Actions(github, folder, packages.env, warm=True)
     shutil.rmtree(folder, ignore_errors=True)  # an agent job leaves hundreds of megabytes
 
 

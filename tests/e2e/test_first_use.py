@@ -33,6 +33,7 @@ def from_a_git_url(source, pip):
 
 @pytest.mark.parametrize("install", [from_a_wheel, from_a_git_url])
 def test_from_installing_to_a_pull_request(install, source, packages, user, repo, actions, claude):
+    actions.warm = False
     need("wheels")
     programs = user.home / "venv/bin"
     user.run(sys.executable, "-m", "venv", "--without-pip", programs.parent, check=0)

@@ -43,6 +43,7 @@ INSTALLED = {
     },
     **{name: TOOLS / name / "package" / part for name, (_, part) in NPM.items()},
     **{name: TOOLS / name for name in ENGINES},  # where `npm ci` ran: see node_modules/ in it
+    "libraries": TOOLS / "libraries",
     "pip": TOOLS / "pip/pip.zip",
     "wheels": TOOLS / "wheels",
     "zizmor": Path(sys.executable).parent / "zizmor",
@@ -101,6 +102,22 @@ def _wheels(locks, requirements, folder):
     _run(*download, "--constraint", constraints, *requirements)
 
 
+def _libraries(locks, folder):
+    install = (
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "-qq",
+        "--no-deps",
+        "--no-index",
+        "-f",
+        TOOLS / "wheels",
+    )
+    for lock in locks:
+        _run(*install, "--target", folder / lock.stem, "-r", lock)
+
+
 def _zipped_pip(folder):
     """pip as one compiled file, which is far quicker to give to each job than a thousand."""
     source = Path(sysconfig.get_path("purelib"), "pip")
@@ -126,6 +143,7 @@ def _recipes():
     locks = sorted(JOB_REQUIREMENTS.glob("*.txt"))
     inputs = (sys.version_info[:2], requirements, [lock.read_text() for lock in (*locks, DEV_LOCK)])
     yield "wheels", sys.executable, inputs, partial(_wheels, locks, requirements)
+    yield "libraries", sys.executable, inputs, partial(_libraries, locks)
 
 
 def install():

@@ -41,8 +41,9 @@ class Result:
 class Actions:
     """`env` is added to every job's environment. Logs are printed, so pytest shows them on a failure."""
 
-    def __init__(self, github, folder, env):
+    def __init__(self, github, folder, env, warm=False):
         self.github, self.folder, self.env = github, folder, dict(env)
+        self.warm = warm  # see warm.py
         self.results = []
 
     def run_next(self):
@@ -95,6 +96,7 @@ class Actions:
             tokens=tokens,
             secrets={} if run.from_fork else repo.organization_secrets | repo.secrets,
             variables=repo.organization_variables | repo.variables,
+            warm=self.warm,
             carried=dict.fromkeys(carried, folder / str(run.attempt - 1)),
         )
         result = Result(run, {"set-up": Job("failure")})

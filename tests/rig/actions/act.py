@@ -11,7 +11,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.rig.actions import marketplace, step
+from tests.rig.actions import marketplace, step, warm
 from tests.rig.actions.services import service
 from tests.rig.github.workflows import listed, parse
 from tests.rig.tools import need
@@ -41,6 +41,7 @@ class Attempt:
     secrets: dict = field(default_factory=dict)
     variables: dict = field(default_factory=dict)
     carried: dict = field(default_factory=dict)
+    warm: bool = False
 
     def execute(self):
         """Run it, and return {job id: Job}."""
@@ -70,7 +71,7 @@ class Attempt:
         folder = self.folder / "jobs" / name
         (folder / "home").mkdir(parents=True)
         if name not in self.carried:
-            _plain_python(folder / "python")
+            _plain_python(folder / "python", self.warm)
         job = {
             "token": self.tokens[name],
             "python": str(folder / "python/bin"),
@@ -145,12 +146,15 @@ def _program(path, text):
     path.chmod(0o755)
 
 
-def _plain_python(folder):
+def _plain_python(folder, is_warm):
     """Python and pip, and nothing else."""
     venv.create(folder, symlinks=True)
     packages = next(folder.glob("lib/*/site-packages"))
     shutil.copy(need("pip"), packages)
     (packages / "pip.pth").write_text("pip.zip\n")
+    if is_warm:
+        shutil.copy(warm.__file__, packages / "_warm.py")
+        (packages / "warm.pth").write_text(f"import _warm; _warm.link({str(need('libraries'))!r})\n")
     for name in ("pip", "pip3"):
         _program(folder / "bin" / name, f'#!/bin/sh\nexec {folder}/bin/python3 -m pip "$@"\n')
 
