@@ -43,11 +43,15 @@ class Wiring:
 def of(routine: Routine, config: Config) -> Wiring:
     small = small_runner(routine.runs_on)
     reads = merge(read_permissions(routine), outputs.read_permissions(routine))
+    # To count the routine's open pull requests in other repositories.
+    proposes = any(other.pull_request for other in routine.repositories)
+    read_token = config.github.read_token_secret if proposes else None
+    resumes = {"actions": "read"} if routine.agent.tools.ask else {}  # from an earlier attempt's artifact
     return Wiring(
-        gate=Job(small, merge(_LEDGER, reads, outputs.announce_permissions(routine))),
+        gate=Job(small, merge(_LEDGER, reads, outputs.announce_permissions(routine)), _names([read_token])),
         agent=Job(
             routine.runs_on,
-            merge({"contents": "read", "issues": "read", "pull-requests": "read"}, reads),
+            merge({"contents": "read", "issues": "read", "pull-requests": "read"}, reads, resumes),
             _agent_secrets(routine, config),
         ),
         publish=Job(

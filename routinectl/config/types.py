@@ -77,6 +77,7 @@ class RepositoryCaps:
 class Tools:
     only: tuple[str, ...] | None
     deny: tuple[str, ...]
+    ask: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

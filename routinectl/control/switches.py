@@ -45,9 +45,14 @@ def resume(ctx: Context, name: str | None) -> str:
     return f"{said}."
 
 
-def approve(ctx: Context, run_id: str, actor: str) -> Run:
+def approve(ctx: Context, run_id: str, actor: str, seen: str | None = None) -> Run:
+    """`seen` is the `question.saved` that the person was shown, on a page that may be old."""
+
     def change(policy: Policy) -> Run:
-        run = policy.approve(_find(policy.state, run_id, ("needs_approval",)), actor)
+        run = _find(policy.state, run_id, ("needs_approval",))
+        if run.question and seen not in (None, run.question.saved):
+            raise RoutineError(f"Run {run.id} has moved on, and now {run.reason}", "Look at it again.")
+        policy.approve(run, actor)
         policy.give_places()
         return policy.state.runs[run.id]
 
@@ -56,7 +61,9 @@ def approve(ctx: Context, run_id: str, actor: str) -> Run:
 
 def deny(ctx: Context, run_id: str, actor: str) -> Run:
     def change(policy: Policy) -> Run:
-        return policy.close(_find(policy.state, run_id, QUEUED), "refused", f"denied by {actor}")
+        policy.deny(_find(policy.state, run_id, QUEUED), actor)
+        policy.give_places()
+        return policy.state.runs[run_id]
 
     return decide(ctx, change, f"Run {run_id} was denied")
 

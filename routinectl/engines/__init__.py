@@ -18,6 +18,21 @@ def problems(routine: Routine) -> list[Problem]:
     if routine.connectors and not engine.CLI:
         hint = "Remove them, and give the command what it needs with `secrets` and `network`."
         found.append(Problem(("connectors",), "The command engine can't use connectors.", hint))
+    if routine.agent.tools.ask:
+        path = ("agent", "tools", "ask")
+        if not (engine.CLI and engine.CLI.can_ask):
+            message = f"The {routine.agent.engine} engine can't stop for approval."
+            found.append(Problem(path, message, "Remove `ask`, or use the claude engine."))
+        elif routine.transcript is False:
+            message = "A run carries on from its kept conversation, and `transcript: false` keeps none."
+            found.append(Problem(path, message, "Remove one of the two."))
+        for index, rule in enumerate(routine.agent.tools.ask):
+            known = any(f"{rule}__".startswith(f"mcp__{each.name}__") for each in routine.connectors)
+            if rule.startswith("mcp__") and not known:
+                message = f"{rule!r} names none of this routine's connectors, so it would never ask."
+                found.append(
+                    Problem((*path, index), message, "Write mcp__CONNECTOR or mcp__CONNECTOR__TOOL.")
+                )
     return found
 
 

@@ -1,11 +1,13 @@
 """Claude Code."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from routinectl.config.types import Agent
+from routinectl.engines import asking
 from routinectl.engines.types import Cli, Event, Job, Launch, describe, parse, tool_rules, unsupported
 from routinectl.model import Problem
 
@@ -16,6 +18,7 @@ CLI = Cli(
     key_secret="ANTHROPIC_API_KEY",
     sessions=(".claude/projects", "/*/*.jsonl"),
     oauth_secret="CLAUDE_CODE_OAUTH_TOKEN",
+    can_ask=True,
     instructions=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
     home_folders=(".claude/skills", ".claude/agents", ".claude/commands", ".claude/rules"),
 )
@@ -25,6 +28,8 @@ TOOLS = (
 )
 # A run has one checkout and one end; these would move the work elsewhere or put it off.
 _NEVER = ("EnterWorktree", "ExitWorktree", "CronCreate", "ScheduleWakeup")
+_RULE = re.compile(r"mcp__[^\s()]+|\w+(\(.+\))?")
+_PATH_RULES = {"Write": "Edit", "NotebookEdit": "Edit", "Glob": "Read"}
 
 
 def problems(agent: Agent) -> Iterator[Problem]:
@@ -33,10 +38,21 @@ def problems(agent: Agent) -> Iterator[Problem]:
         if _tool(rule) not in TOOLS and not rule.startswith("mcp__"):
             hint = f"Its usual tools are {', '.join(TOOLS)} and mcp__CONNECTOR__TOOL."
             yield Problem(path, f"Claude Code may have no tool named {_tool(rule)!r}.", hint, "warning")
+    for index, rule in enumerate(agent.tools.ask):
+        # A rule that matches nothing would let the call run unasked, so here a doubt is an error.
+        path, tool = ("agent", "tools", "ask", index), _tool(rule)
+        if not _RULE.fullmatch(rule) or (tool not in TOOLS and not tool.startswith("mcp__")):
+            hint = f"Write TOOL or TOOL(PATTERN), with {', '.join(TOOLS)} or mcp__CONNECTOR__TOOL."
+            yield Problem(path, f"{rule!r} is not a rule for a known tool, so it would never ask.", hint)
+        elif tool != rule and (instead := _PATH_RULES.get(tool)):
+            hint = f"Write {instead}{rule.removeprefix(tool)}, which covers {tool} too."
+            yield Problem(path, f"Claude Code does not match paths in {tool} rules.", hint)
+        elif rule in agent.tools.deny or tool in agent.tools.deny:
+            yield Problem(path, f"{rule!r} is denied, so it would never ask.", "Remove one of the two rules.")
 
 
 def launch(job: Job) -> Launch:
-    agent, only = job.agent, job.agent.tools.only
+    agent, only, ask = job.agent, job.agent.tools.only, job.agent.tools.ask
     servers = {name: {"type": "http", "url": url} for name, url in job.remote_servers.items()}
     servers |= {name: {"command": program} for name, program in job.stdio_servers.items()}
     allow = list(TOOLS if only is None else only)
@@ -45,10 +61,12 @@ def launch(job: Job) -> Launch:
     settings = {
         "permissions": {
             "allow": allow,
+            "ask": ask,
             "deny": [*agent.tools.deny, *_NEVER, *(() if job.web_search else ("WebSearch",))],
             "additionalDirectories": job.folders,
         },
         "disableAllHooks": True,  # skills and sub-agents can declare some
+        "sandbox": {"enabled": False},  # in one of its own, it would run commands without asking
         "skipWebFetchPreflight": True,
         "autoMemoryEnabled": False,
     }
@@ -61,10 +79,11 @@ def launch(job: Job) -> Launch:
         argv += ["--permission-mode=acceptEdits"]
     else:
         built_in = dict.fromkeys(_tool(rule) for rule in only if not rule.startswith("mcp__"))
-        argv += ["--permission-mode=dontAsk", f"--tools={','.join(built_in)}"]
+        argv += [f"--permission-mode={'default' if ask else 'dontAsk'}", f"--tools={','.join(built_in)}"]
+    argv += asking.FLAGS if ask else []
     argv += [f"--model={agent.model}"] if agent.model else []
     argv += [f"--max-turns={agent.max_turns}"] if agent.max_turns else []
-    argv += ["--continue"] if job.resume else []
+    argv += [f"--resume={job.session}"] if job.session else ["--continue"] if job.resume else []
     env = {
         "CLAUDE_CODE_OAUTH_TOKEN" if job.subscription else "ANTHROPIC_API_KEY": job.key,
         "ANTHROPIC_BASE_URL": job.model_url,
@@ -72,6 +91,7 @@ def launch(job: Job) -> Launch:
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "CLAUDE_CODE_MAX_RETRIES": "6",
         "MCP_TIMEOUT": "60000",  # a connector may have to download itself first
+        **(asking.ENV if ask else {}),
     }
     files = {
         ".claude/CLAUDE.md": job.instructions,

@@ -20,6 +20,7 @@ class Cli:
     key_secret: str
     sessions: tuple[str, str]  # where it records conversations: a folder under HOME, and a glob from there
     oauth_secret: str | None = None
+    can_ask: bool = False  # it honours `tools.ask`
     # It is told to ignore the checkout, and gets these from the default branch instead.
     instructions: tuple[str, ...] = ()  # in each folder, the first of these that exists
     home_folders: tuple[str, ...] = ()  # copied to the same path under HOME
@@ -49,6 +50,7 @@ class Job:
     folders: tuple[str, ...] = ()  # where it may work, besides its current folder
     web_search: bool = False  # the provider may search for it
     resume: bool = False  # carry on from the last conversation in this HOME
+    session: str = ""  # or from this file, which an earlier attempt kept
 
 
 @dataclass(frozen=True)

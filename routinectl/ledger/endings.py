@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 
 from routinectl.ledger.caps import gap_mark
 from routinectl.ledger.state import Pause, RoutineState, State
-from routinectl.model import FAILURES, QUEUED, SUCCESSES, Ending, Run
+from routinectl.log import one_line
+from routinectl.model import FAILURES, LONGEST_CALL, QUEUED, SUCCESSES, Ending, Question, Run
 
 KEY_GRACE = timedelta(hours=72)
 LIMIT_WAIT = timedelta(minutes=15)  # the least, whatever the provider says: each try costs a runner
@@ -29,15 +30,36 @@ def settle(
         if run.counted:
             routine.gap_from = max(gap_mark(run, now), routine.gap_from or gap_mark(run, now))
 
-    if ending.halt == "limit" and is_first:
+    question = _question(run, ending)
+    if ending.halt == "ask" and is_first and question and question.call:
+        run = state.put(_asking(run, question))
+        return run, [f"needs `routinectl approve {run.id}` or `deny`: {run.reason}"]
+    # A run that has resumed can't start afresh: its text is gone, and an approved call may have run.
+    if ending.halt == "limit" and is_first and (question or not run.question):
         again = max(ending.retry_at or now, now + LIMIT_WAIT)
-        return state.put(replace(run, status="waiting", not_before=again, ended=None)), []
+        question = question and replace(question, call="")
+        return state.put(replace(run, status="waiting", not_before=again, ended=None, question=question)), []
     if ending.halt == "key":
         return state.put(replace(run, status="skipped")), _key_trouble(routine, run, now) if is_first else []
     if is_first and ending.agent_started:
         routine.key_trouble_since = None
     changed = is_first or (was in FAILURES) != (run.status in FAILURES)
     return state.put(run), _standing(routine, run, pause_after, now) if changed else []
+
+
+def _question(run: Run, ending: Ending) -> Question | None:
+    """The job that ran the agent wrote it, so it can't answer it, nor hide a part of the call."""
+    if not (asked := ending.question) or len(asked.call) > LONGEST_CALL or len(asked.saved) > 64:
+        return None
+    is_plain = asked.call.isascii() and asked.call.isprintable()
+    return Question(asked.call, asked.saved, run.holder) if is_plain else None
+
+
+def _asking(run: Run, question: Question) -> Run:
+    whole = f"the agent asks to call {question.call}"
+    reason = one_line(whole, 400)
+    notes = run.notes if reason == whole else (f"The exact call: {question.call}", *run.notes)
+    return replace(run, status="needs_approval", reason=reason, notes=notes, question=question, ended=None)
 
 
 def _described(run: Run, ending: Ending) -> Run:

@@ -23,6 +23,7 @@ WAITS_AT_MOST = timedelta(days=7)
 _REFUSALS_KEPT, _REFUSAL_WINDOW = 5, timedelta(minutes=10)
 EXPIRED = f"expired after {WAITS_AT_MOST.days} days"
 LOST = "it never reported back, so its whole reservation is charged"
+_LAPSED = "it was woken, but did not start"
 SWITCH = "the Actions variable ROUTINES_PAUSED is set"
 
 
@@ -116,7 +117,8 @@ class Policy:
         return self.state.put(started)
 
     def give_places(self, but: Collection[Run] = ()) -> None:
-        for run in list(self.state.runs.values()):
+        # One that can never start must not hold up the rest.
+        for run in sorted(self.state.runs.values(), key=lambda run: run.reason == _LAPSED):
             ready = run.status == "waiting" and not run.holds_place and run not in but
             known = run.routine in self.config.routines
             if ready and known and not (self.stop_reason(run.routine) or self.hold(run)):
@@ -132,7 +134,7 @@ class Policy:
                 if self.now - run.created > WAITS_AT_MOST:
                     self.close(run, "skipped", f"{EXPIRED}: {run.reason}")
                 elif run.holds_place:
-                    self.state.put(replace(run, start_by=None, reason="it was woken, but did not start"))
+                    self.state.put(replace(run, start_by=None, reason=_LAPSED))
 
     def drop_orphans(self) -> None:
         """Close the waiters of routines that are gone. Only for a caller whose config is the newest."""
@@ -153,7 +155,17 @@ class Policy:
 
     def approve(self, run: Run, approver: str) -> Run:
         approved = replace(run, status="waiting", reason=f"approved by {approver}", approved_by=approver)
-        return self.state.put(approved)
+        return self.state.put(
+            replace(approved, question=run.question and replace(run.question, answer="approved"))
+        )
+
+    def deny(self, run: Run, denier: str) -> Run:
+        """An agent that asked carries on without the call. Any other waiter is turned down."""
+        reason = f"denied by {denier}"
+        if run.status != "needs_approval" or not run.question:
+            return self.close(run, "refused", reason)
+        question = replace(run.question, answer="denied")
+        return self.state.put(replace(run, status="waiting", reason=reason, question=question))
 
     def close(self, run: Run, status: Status, reason: str) -> Run:
         self.dropped.append(replace(run, status=status, reason=reason, start_by=None, ended=self.now))
@@ -176,7 +188,7 @@ class Policy:
         # Requests that nobody approves have a queue of their own, so they can't crowd the others out.
         status = "needs_approval" if approval else "waiting"
         queued = [o for o in others if o.routine == run.routine and o.status == status and o is not run]
-        length = sum(not other.holds_place for other in queued)
+        length = sum(not (other.holds_place or other.question) for other in queued)
         if approval:
             return f"{length} runs already need approval" if length >= max(queue, 1) else None
         if hold and not (can_wait and queue):

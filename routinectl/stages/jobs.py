@@ -7,7 +7,7 @@ from pathlib import Path
 from routinectl import outputs, wiring
 from routinectl.context import Context, Delivery
 from routinectl.errors import RoutineError
-from routinectl.model import SUCCESSES, Ending, Run
+from routinectl.model import QUEUED, SUCCESSES, Ending, Question, Run
 from routinectl.result import Result, read_result, write_result
 from routinectl.triggers.fire import read_fire, workflow_file
 from routinectl.views import runs as views
@@ -69,9 +69,13 @@ def agent_job(ctx: Context, claim: str, delivery: Delivery, folder: Path) -> End
 
     run = _live_claim(ctx, claim)
     try:
-        text, text_digest = text_of(ctx, run.request, delivery)
-        if run.request.approval and text_digest != run.request.text_digest:
-            raise RoutineError("its text was edited after it was approved", _RERUN_ALL)
+        if run.question:
+            text = ""
+            _fetch_earlier_result(ctx, run.id, run.question, folder)
+        else:
+            text, text_digest = text_of(ctx, run.request, delivery)
+            if run.request.approval and text_digest != run.request.text_digest:
+                raise RoutineError("its text was edited after it was approved", _RERUN_ALL)
     except RoutineError as error:
         _not_started(folder, run, error.message)
         raise
@@ -85,7 +89,7 @@ def publish_job(ctx: Context, claim: str, folder: Path) -> Run:
     from routinectl.stages.publish import publish
 
     run, attempt = _claimed(ctx, claim)
-    if run.holder != replace(ctx.holder, attempt=attempt) or run.status == "waiting":
+    if run.holder != replace(ctx.holder, attempt=attempt) or run.status in QUEUED:
         ctx.log.info(f"This attempt has nothing left to publish. {views.sentence(run)}")
         return run
     run = publish(ctx, run, folder)
@@ -116,6 +120,14 @@ def _live_claim(ctx: Context, claim: str) -> Run:
     if run.status != "running" or run.holder != ctx.holder or run.commit != ctx.commit:
         raise RoutineError(f"The claim of run {run.id} is not this attempt's to use.", _RERUN_ALL)
     return run
+
+
+def _fetch_earlier_result(ctx: Context, run_id: str, question: Question, folder: Path) -> None:
+    """The agent stage checks what came, and says so if nothing did."""
+    from routinectl.github import artifacts
+
+    if ctx.github and (holder := question.holder):
+        artifacts.download(ctx.github, holder.id, f"result-{run_id}-{holder.attempt}", folder)
 
 
 def _not_started(folder: Path, run: Run, reason: str) -> None:

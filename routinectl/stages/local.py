@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from routinectl import outputs
 from routinectl.config.types import Routine
@@ -27,16 +28,20 @@ class Store:
     def result(self, run_id: str) -> Path:
         return self.path / "runs" / run_id
 
-    def park(self, request: Request, text: str, sandbox: bool) -> None:
+    def park(self, request: Request, text: str, sandbox: bool, publish: bool | None = None) -> None:
         file = self._parked(request)
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        file.write_text(json.dumps({"text": text, "sandbox": sandbox}))
+        file.write_text(json.dumps({"text": text, "sandbox": sandbox, "publish": publish}))
 
     def parked(self, request: Request) -> tuple[str, bool] | None:
         """The text, and whether a box is wanted."""
-        file = self._parked(request)
-        kept = json.loads(file.read_text()) if file.is_file() else None
+        kept = self._kept(request)
         return (kept["text"], kept["sandbox"]) if kept else None
+
+    def publishes(self, request: Request, otherwise: bool) -> bool:
+        """That is for whoever asked for the run to say, not for whichever command wakes it."""
+        wanted = self._kept(request).get("publish")
+        return otherwise if wanted is None else bool(wanted)
 
     def forget(self, request: Request) -> None:
         self._parked(request).unlink(missing_ok=True)
@@ -48,6 +53,10 @@ class Store:
         for old in self.path.glob("waiting/*"):
             if old.exists() and old.stat().st_mtime < before:
                 old.unlink(missing_ok=True)
+
+    def _kept(self, request: Request) -> Any:
+        file = self._parked(request)
+        return json.loads(file.read_text()) if file.is_file() else {}
 
     def _parked(self, request: Request) -> Path:
         return self.path / "waiting" / digest(request.routine, request.key, request.text_digest)
@@ -63,8 +72,13 @@ def run_here(
     sandbox: bool,
     can_wait: bool,
 ) -> Verdict:
+    if routine.agent.tools.ask and not can_wait:
+        raise RoutineError(
+            f"{routine.name} has `tools.ask`, and a run with --publish can't wait for an answer.",
+            "Leave --publish out, or use `routinectl fire`.",
+        )
     # Parked first: another process may wake it the moment that it is in the ledger.
-    store.park(request, text, sandbox)
+    store.park(request, text, sandbox, ctx.github is not None)
     verdict = admit(ctx, routine, request, can_wait=can_wait)
     return verdict if isinstance(verdict, str) else _work(ctx, store, verdict, text, sandbox)
 
@@ -76,18 +90,18 @@ def start_waiter(ctx: Context, store: Store, run_id: str, *, sandbox: bool) -> V
         return f"run {run_id} is no longer waiting"
     request, routine = waiter.request, ctx.config.routine(waiter.routine)
     parked = store.parked(request)
-    if request.text_digest and not parked:
+    if request.text_digest and not (parked or waiter.question):
         return adopt(ctx, waiter, "", skip="its text is no longer on this machine")
     text, sandbox = parked or ("", sandbox)
     pending = pending_reason(ctx.root, state, routine) if request.source != "manual" else None
-    verdict = adopt(
-        ctx, waiter, request.text_digest, skip=pending or outputs.hold_reason(ctx, routine, request)
-    )
+    skip = pending or (None if waiter.question else outputs.hold_reason(ctx, routine, request))
+    verdict = adopt(ctx, waiter, request.text_digest, skip=skip)
     return verdict if isinstance(verdict, str) else _work(ctx, store, verdict, text, sandbox)
 
 
 def _work(ctx: Context, store: Store, run: Run, text: str, sandbox: bool) -> Run:
     if run.status == "running":
+        store.park(run.request, text, sandbox, ctx.github is not None)  # it may stop, and be woken again
         run = _agent_and_publish(ctx, store.result(run.id), run, text, sandbox)
         store.prune((ctx.now() - _KEPT_FOR).timestamp())
     if not run.is_open:

@@ -171,7 +171,7 @@ def test_transcript_can_be_turned_off(routines):
     assert [path.name for path in routines.folder.iterdir()] == ["result.json"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_leaves_a_true_result(routines, user, number):
     routines.command("echo half > a.txt; echo at-work; sleep 600")
     with user.start("run", "job", env={"TMPDIR": str(user.home)}) as process:

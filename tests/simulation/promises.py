@@ -7,7 +7,13 @@ from tests.simulation.world import DAY, HOUR
 
 
 def broken_promises(world):
-    return [*_caps(world.agents), *_once(world.agents), *_accounted(world), *_unstuck(world)]
+    return [
+        *_caps(world.agents),
+        *_once(world.agents),
+        *_answered(world),
+        *_accounted(world),
+        *_unstuck(world),
+    ]
 
 
 def _caps(agents):
@@ -61,9 +67,26 @@ def _once(agents):
     for agent in agents:
         by_key[agent.run.routine, agent.run.request.key].append(agent)
     for key, started in by_key.items():
-        resumed = all(agent.ending.halt == "limit" for agent in started[:-1])
+        resumed = all(agent.ending.halt in ("limit", "ask") for agent in started[:-1])
         if _count(started) > 1 or not resumed:
             yield f"run twice: {key}"
+
+
+def _answered(world):
+    """An agent that asked goes on only with a person's answer to that call, and from its own work."""
+    last = {}
+    for agent in world.agents:
+        before, question = last.get(agent.run.id), agent.run.question
+        last[agent.run.id] = agent
+        asked = before and before.ending.question
+        if not (asked or question):
+            continue
+        if not (asked and question and (question.call, question.holder) == (asked.call, before.run.holder)):
+            yield f"run {agent.run.id} did not carry on from where it stopped"
+        elif (question.call or question.answer) and (question.call, question.answer) not in world.answers:
+            yield f"run {agent.run.id} went on with an answer that nobody gave"
+        elif (question.holder.id, question.holder.attempt) in world.woken_by_rerun:
+            yield f"run {agent.run.id} was woken in a way that removed its saved work"
 
 
 def _accounted(world):

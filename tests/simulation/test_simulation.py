@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
-from routinectl.ledger import caps
+from routinectl.ledger import caps, endings
 from routinectl.ledger.policy import Policy
 from routinectl.ledger.state import State
 from tests.simulation.promises import broken_promises
@@ -22,6 +24,7 @@ def test_thirty_bad_days_break_no_promise(seed):
         (caps, "_too_dear", lambda *_: [], "cap exceeded"),
         (State, "knows", lambda *_: False, "run twice"),
         (Policy, "sweep", lambda *_: None, "stuck"),
+        (endings, "_asking", lambda run, question: replace(run, status="waiting", ended=None), "run "),
     ],
 )
 def test_the_simulation_fails_without_a_check(monkeypatch, owner, check, removed, caught):

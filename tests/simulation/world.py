@@ -15,7 +15,7 @@ from routinectl.control import switches
 from routinectl.errors import GitHubError, RoutineError
 from routinectl.ledger import store
 from routinectl.log import Log
-from routinectl.model import Ending, EventRef, Holder, Request, Run
+from routinectl.model import QUEUED, Ending, EventRef, Holder, Question, Request, Run
 from routinectl.stages import gate, jobs, tick, wake
 from routinectl.stages.settle import decide, settle
 from routinectl.triggers.fire import read_fire
@@ -72,6 +72,8 @@ class World:
     answered: list[Run] = field(default_factory=list)  # what gates said that they had recorded
     slots: list[tuple] = field(default_factory=list)  # (routine, trigger, slot) that a tick had to know of
     workflows: dict[str, Workflow] = field(default_factory=dict)
+    answers: set[tuple] = field(default_factory=set)  # (call, answer) that people gave
+    woken_by_rerun: set[tuple] = field(default_factory=set)  # attempts whose artifacts that removed
     calm: bool = False
 
     def __post_init__(self):
@@ -142,7 +144,7 @@ class World:
             switches.resume(self._context(), None)
             for run in self.ledger.read().runs.values():
                 if run.status == "needs_approval":
-                    self._perform(partial(switches.approve, self._context(), run.id, "a person"))
+                    self._perform(partial(self._answer, "approved", run))
             self._tick()
             self._advance(self.now + 5 * HOUR)
 
@@ -213,10 +215,14 @@ class World:
         ctx, name = self._context(), self.rng.choice([*self.config.routines, None])
         for run in self.ledger.read().runs.values():
             if run.status == "needs_approval":
-                self.rng.choice((switches.approve, switches.approve, switches.deny))(ctx, run.id, "a person")
+                self._answer(self.rng.choice(("approved", "approved", "denied")), run)
         if self.rng.random() < 0.2:
             switches.pause(ctx, name, "a person")
         self._later(self.rng.random() * DAY, lambda: switches.resume(self._context(), None))
+
+    def _answer(self, answer, run):
+        self.answers.add((run.question and run.question.call, answer))
+        (switches.approve if answer == "approved" else switches.deny)(self._context(), run.id, "a person")
 
     def _sure_tick(self):
         calm, self.calm = self.calm, True
@@ -260,6 +266,8 @@ class World:
 
     def _rerun(self, workflow, first_job, by_person=True):
         if workflow.over:
+            if not by_person:
+                self.woken_by_rerun.add((workflow.id, workflow.attempt))
             workflow.attempt, workflow.by_person, workflow.over = workflow.attempt + 1, by_person, False
             self._later(self.rng.random() * MINUTE, first_job, workflow)
 
@@ -309,7 +317,11 @@ class World:
     def _ending(self, run):
         usd = round(run.budget * self.rng.choice((0.1, self.rng.random(), 1)), 4)
         if self.unlucky(0.05):
-            return Ending("blocked", "a limit", usd=min(usd, run.budget) / 2, halt="limit")
+            saved = run.question and Question("", "saved")
+            return Ending("blocked", "a limit", usd=min(usd, run.budget) / 2, halt="limit", question=saved)
+        if self.unlucky(0.3 if run.question else 0.1):
+            question = Question(f"call {next(self.counter)}", "saved")
+            return Ending("blocked", "it asks", usd=min(usd, run.budget) / 2, halt="ask", question=question)
         if self.unlucky(0.02):
             return Ending("failed", "no key", usd=0.0, halt="key")
         return Ending("failed" if self.unlucky(0.15) else "done", "it ended", usd=min(usd, run.budget))
@@ -318,6 +330,6 @@ class World:
         with suppress(Crash, RoutineError):
             if not self.unlucky(0.03):
                 run = self.branch.runs[workflow.claim.id]
-                if run.holder == workflow.claim.holder and run.status != "waiting":
+                if run.holder == workflow.claim.holder and run.status not in QUEUED:
                     settle(workflow.ctx, run, workflow.ending or Ending("failed", "no result"))
         self._finish(workflow)

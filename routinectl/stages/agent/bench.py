@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
+from socket import socket
 from threading import Event
 
 from routinectl import workspace
@@ -38,6 +39,8 @@ class Bench:
         self._ctx, self._routine = ctx, routine
         self._cli = ENGINES[routine.agent.engine].CLI
         self._access = access(routine, ctx.secrets, run.budget, is_fork=start.is_fork)
+        self.start = start
+        self.model_key = self._access.model.key if self._access.model else ""
         self.box = cleanup.enter_context(open_sandbox(ctx.environ, boxed=boxed))
         self._brokering = cleanup.enter_context(ExitStack())
         clients = readers(ctx, routine)
@@ -46,7 +49,7 @@ class Bench:
         # Before the checkout is opened: with no box, a job's own is switched to the agent's commit.
         self.sources = read_sources(ctx, routine, start.commit)
         self.main = self._open_main(start, cleanup)
-        self.workspaces = {"": self.main} | dict(self._clone_others(clients, run))
+        self.workspaces = {"": self.main} | dict(self._clone_others(clients, run, start))
         self.cwd = self.main.path / routine.directory
         if routine.directory != "." and not is_folder(self.main.files, routine.directory):
             message = f"`directory` is {routine.directory}, but {start.words} has no such folder"
@@ -68,10 +71,11 @@ class Bench:
         stdout: Callable[[str], None],
         stderr: Callable[[str], None] | None = None,
         env: Mapping[str, str] | None = None,
-        stdin: str = "",
+        stdin: str | socket = "",
     ) -> Exit:
         """Run a command while the checkout holds `files`."""
-        command = Command(argv, self.cwd, {**self.env, **(env or {})}, stdin.encode(errors="replace"))
+        given = stdin.encode(errors="replace") if isinstance(stdin, str) else stdin
+        command = Command(argv, self.cwd, {**self.env, **(env or {})}, given)
         # A person's own files are never moved about.
         files = {} if self._routine.checkout == "in_place" else files
         with swap.swapped_in(self.main.files, files, self.box.private_folder()):
@@ -140,14 +144,18 @@ class Bench:
         )
         return cleanup.enter_context(checkout)
 
-    def _clone_others(self, clients: Mapping[str, GitHub], run: Run) -> Iterator[tuple[str, Workspace]]:
+    def _clone_others(
+        self, clients: Mapping[str, GitHub], run: Run, start: Start
+    ) -> Iterator[tuple[str, Workspace]]:
         ctx = self._ctx
         clone = partial(workspace.clone_beside, self.box, beside=self.main.path)
         for other in self._routine.repositories:
             client = clients.get(other.name)
             git = ctx.git.with_config(client.git_config) if client else ctx.git
             url = client.url if client else f"{locate.server_url(ctx.environ)}/{other.name}"
-            ref = other_ref(client if ctx.github else None, self._routine, run.request, other)
+            ref = start.others.get(other.name) or other_ref(
+                client if ctx.github else None, self._routine, run.request, other
+            )
             yield other.name, clone(git, f"{url}.git", other.name, ref)
 
     def _recall(self) -> bytes:
@@ -159,8 +167,8 @@ class Bench:
     def _environment(self, run: Run) -> dict[str, str]:
         inside = self.broker.inside()
         self.box.mount(self.broker.folder)
-        for port, socket in inside.ports.items():
-            self.box.forward(socket, port)
+        for port, target in inside.ports.items():
+            self.box.forward(target, port)
         for port in service_ports(self._routine) if self._ctx.disposable else ():
             self.box.forward(port)
         for name, text in inside.home_files.items():

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from routinectl import outputs
 from routinectl.config.types import Routine
-from routinectl.model import Run
+from routinectl.model import Question, Run
 from routinectl.stages.agent.fence import CONTEXT, PAYLOAD, fence
 
 _UNTRUSTED = (
@@ -66,6 +66,23 @@ def first_prompt(
         "Outside text": _quoted(quotes, folder),
     }
     return "\n\n".join(f"# {title}\n\n{text}" for title, text in sections.items() if text) + "\n"
+
+
+def carry_on(question: Question) -> str:
+    """The task of a run that resumes."""
+    answer = {
+        "approved": "A person approved the call below, for one use. It has not run yet: make it now,"
+        " yourself, with exactly this input, in which *** stands for the secret that was there.",
+        "denied": "A person denied the call below. Carry on without it, and don't do the same thing another"
+        " way. If the task can't be done without it, report `blocked`.",
+        None: "",
+    }[question.answer]
+    since = (
+        "The run was stopped, and now carries on with the same task. Your changes to files are back, staged"
+        " but not committed. Ignored files, running programs and any report are gone, and paths may differ:"
+        " use those below."
+    )
+    return "\n\n".join(filter(None, (since, answer, question.call)))
 
 
 def repair_prompt(faults: Iterable[str], quotes: Sequence[Quote], *, folder: Path, report: Path) -> str:

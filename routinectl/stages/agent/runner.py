@@ -15,15 +15,17 @@ from routinectl.engines import ENGINES, types
 from routinectl.engines.command import shell
 from routinectl.errors import RoutineError
 from routinectl.log import one_line
-from routinectl.model import SUCCESSES, Ending, Run
+from routinectl.model import SUCCESSES, Ending, Question, Run
 from routinectl.outputs.report import schema_faults
 from routinectl.result import Result, write_result
 from routinectl.sandbox import Exit
 from routinectl.stages.agent import verdict
 from routinectl.stages.agent.bench import REPORT, Bench
+from routinectl.stages.agent.doorkeeper import Doorkeeper, Exact
 from routinectl.stages.agent.harvest import Harvest, gather
 from routinectl.stages.agent.progress import Heard, Progress
 from routinectl.stages.agent.prompt import Quote, repair_prompt
+from routinectl.stages.agent.saved import Saved, restore, save
 from routinectl.stages.agent.session import keep_session
 
 REPAIRS = 2
@@ -45,6 +47,18 @@ class Runner:
         self._written: bytes | None = None  # the report's file, when it was last read
         self._latest: bytes | None = None  # the last report, whether it came as a file or as a message
         self._verified: bool | None = None
+        self._quotes: dict[str, str] = {}
+        self._door = Doorkeeper(self._routine.agent.tools.ask, ctx.log.redact, bench.model_key)
+
+    def resume(self, job: types.Job, saved: Saved, question: Question) -> types.Job:
+        """Put back the work of an earlier attempt, and take note of the answer."""
+        session = restore(saved, self._bench, self._routine, self._folder, self._deadline, self._cancelled)
+        self.show([Quote("", file, text) for file, text in saved.quotes.items()])
+        self._harvest.changes = list(saved.changes)
+        call = Exact(question.call, saved.seal)
+        self._door.approved = call if question.answer == "approved" else None
+        self._door.denied = call if question.answer == "denied" else None
+        return replace(job, session=session)
 
     def precheck(self, script: str) -> str | Ending:
         """Its output, or how the run ends without an agent."""
@@ -88,6 +102,9 @@ class Runner:
             write_result(self._folder, self.if_killed())
             faults = self._take_report(heard, ended)
             if stopped := self._stopped(ended, heard):
+                # Starting afresh would repeat what was approved, so a run that resumed resumes again.
+                if stopped.halt == "ask" or (stopped.halt == "limit" and self._run.question):
+                    stopped = self._put_by(stopped)
                 return replace(stopped, notes=tuple(self._harvest.faults))
             faults = self._harvest.faults + (faults or outputs.check(self._as_work(self._report)))
             quotes = []
@@ -114,6 +131,7 @@ class Runner:
     def show(self, quotes: Sequence[Quote]) -> None:
         """Put each quote whole in its file."""
         for quote in quotes:
+            self._quotes[quote.file] = quote.text
             name = f"{self._bench.quotes.name}/{quote.file}"
             workspace.write_file(self._bench.box.scratch, name, quote.text.encode(errors="replace"))
 
@@ -135,10 +153,12 @@ class Runner:
         heard = self._progress.begin()
 
         def hear(line: str) -> None:
+            answer(line)
             for event in self._engine.read(line):
-                self._progress.hear(event)
+                if not self._door.is_put_off(event):
+                    self._progress.hear(event)
 
-        with self._watched(heard) as stop:
+        with self._watched(heard) as stop, self._door.talking(prompt) as (stdin, answer):
             ended = self._bench.run(
                 launch.argv,
                 self._bench.sources.agent,
@@ -147,7 +167,7 @@ class Runner:
                 stdout=hear,
                 stderr=hear if self._engine.CLI else None,  # apart, so that no warning lands inside JSON
                 env=launch.env,
-                stdin=prompt,
+                stdin=stdin,
             )
         self._progress.flush()
         if self._engine.CLI and self._progress.is_kept:
@@ -163,7 +183,8 @@ class Runner:
             while not stop.wait(0.02):
                 refusal = self._bench.broker.refusal
                 is_long = refusal and refusal.retry_at and refusal.retry_at > self._ctx.now() + _WORTH_WAITING
-                if self._cancelled.is_set() or heard.broken or is_long or (refusal and refusal.kind == "key"):
+                is_refused = is_long or (refusal and refusal.kind == "key")
+                if self._cancelled.is_set() or heard.broken or is_refused or self._door.is_overdue:
                     stop.set()
 
         Thread(target=watch, daemon=True).start()
@@ -201,13 +222,15 @@ class Runner:
         if broken := heard.broken:
             name = broken.name or " or ".join(connector.name for connector in self._routine.connectors)
             return Ending("failed", f"the connector {name} did not start ({one_line(broken.text, 200)})")
-        if not (ended.cut or ended.code or heard.error):
+        if not (ended.cut or ended.code or heard.error or self._door.asked):
             return None
         if self._cancelled.is_set():
             return Ending("failed", f"the run was cancelled while {who} was at work")
-        if broker.budget_used and not ended.cut:
+        if broker.budget_used and (self._door.asked or not ended.cut):
             cap = self._routine.caps.usd_per_run
             return Ending("failed", f"the agent used up its budget of ${cap:.2f} (`caps.usd_per_run`)")
+        if call := self._door.asked:
+            return Ending("blocked", f"the agent asks to call {self._door.exact(call).shown}", halt="ask")
         if refusal := broker.refusal:
             what = "rejected the model's key" if refusal.kind == "key" else "reports a rate or usage limit"
             reason = f"the provider {what}: {refusal.message}"
@@ -217,6 +240,22 @@ class Runner:
         if heard.error and not ended.cut:
             return Ending("failed", f"the agent stopped: {heard.error}")
         return Ending("failed", self._cut_reason(ended, who) or self._exited(who, ended, heard))
+
+    def _put_by(self, ending: Ending) -> Ending:
+        """Save what a later attempt needs to carry on from here."""
+        bench, redact = self._bench, self._ctx.log.redact
+        call = self._door.exact(self._door.asked) if self._door.asked else Exact("")
+        others = {name: space.base for name, space in bench.workspaces.items() if name and space.base}
+        quotes = {file: redact(text) for file, text in self._quotes.items()}
+        saved = Saved(replace(bench.start, others=others), tuple(self._harvest.changes), quotes, call.seal)
+        try:
+            if self._harvest.faults:
+                raise RoutineError(self._harvest.faults[0])
+            digest = save(saved, bench, self._routine, self._folder, redact)
+        except RoutineError as error:
+            return Ending("failed", f"the run could not be saved ({error.message}) when {ending.reason}")
+        self._report = {}
+        return replace(ending, question=Question(call.shown, digest))
 
     def _undo_side_effects(self) -> None:
         """What `precheck` or `verify` wrote is not the agent's work."""
@@ -244,7 +283,11 @@ class Runner:
         return ended, heard
 
     def _accepted(self) -> Ending:
-        if verdict.is_empty_claim(self._as_work(self._report), memory_changed=self._harvest.memory_changed):
+        # What an approved call did, or an earlier attempt did in place, can't be seen from here.
+        unseen = bool(self._run.question and (self._run.approved_by or self._routine.checkout == "in_place"))
+        if verdict.is_empty_claim(
+            self._as_work(self._report), did_more=unseen or self._harvest.memory_changed
+        ):
             self._report = {**self._report, "outcome": "nothing_to_do"}
             return Ending(
                 "nothing_to_do", "the agent reported done, but changed nothing and asked for no write"

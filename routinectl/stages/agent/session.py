@@ -13,8 +13,9 @@ from routinectl.stages.agent.verdict import redacted
 from routinectl.workspace.files import is_folder, walk
 
 
-def keep_session(cli: Cli, home: Path, folder: Path, redact: Redactor) -> bool:
-    """Copy it into the result. False: there is none, or it is too large."""
+def keep_session(cli: Cli, home: Path, folder: Path, redact: Redactor) -> None:
+    """Copy it into the result. One that is missing or too large is not kept."""
+    (folder / cli.session_file).unlink(missing_ok=True)  # a run must never carry on from an older one
     place, pattern = cli.sessions
     found = walk(home / place) if is_folder(home, place) else ()
     written = [(stat.st_mtime_ns, name) for name, stat in found if PurePosixPath("/", name).match(pattern)]
@@ -24,5 +25,3 @@ def keep_session(cli: Cli, home: Path, folder: Path, redact: Redactor) -> bool:
             entries = filter(None, map(parse, data.decode(errors="replace").split("\n")))
             lines = [json.dumps(redacted(entry, redact), separators=(",", ":")) for entry in entries]
             (folder / cli.session_file).write_text("\n".join(lines) + "\n")
-            return True
-    return False

@@ -22,9 +22,10 @@ from routinectl.stages.agent.bench import Bench
 from routinectl.stages.agent.briefing import briefing
 from routinectl.stages.agent.install import program
 from routinectl.stages.agent.progress import Progress
-from routinectl.stages.agent.prompt import Quote, first_prompt, payload
+from routinectl.stages.agent.prompt import Quote, carry_on, first_prompt, payload
 from routinectl.stages.agent.runner import Runner
-from routinectl.stages.agent.start import Start, starting_point
+from routinectl.stages.agent.saved import Saved, read_saved
+from routinectl.stages.agent.start import Start, again, starting_point
 from routinectl.stages.agent.verdict import duration
 
 _MOST_NOTES = 20
@@ -44,15 +45,21 @@ def prepare(ctx: Context, routine: Routine, sandbox: bool) -> None:
 
 
 def run_agent(ctx: Context, run: Run, text: str, folder: Path, sandbox: bool) -> None:
-    """Leaves a result in `folder`, whatever happens to the routine."""
+    """Leaves a result in `folder`, whatever happens. For a run that resumes, its last result is there."""
     result = _unstarted(run, Ending("failed", "the run was stopped before its agent started"))
     write_result(folder, result)
-    harvest.clear(folder)
+    saved = None
     with _cancellation() as cancelled, ExitStack() as cleanup:
         try:
-            result = _attempt(ctx, run, text, folder, sandbox, cancelled, cleanup)
+            if run.question:
+                saved = read_saved(folder, run.question)
+            else:
+                harvest.clear(folder)
+            result = _attempt(ctx, run, saved or text, folder, sandbox, cancelled, cleanup)
         except (RoutineError, OSError) as error:
             result = _unstarted(run, _failure(error))
+            if saved:  # the work of earlier attempts can still be recovered
+                result = Result(run.id, replace(result.ending, agent_started=True), changes=saved.changes)
         result = _presentable(ctx, result)
         write_result(folder, result)  # before the clean-up, which can be slow
         _tell(ctx, run, result)
@@ -61,26 +68,24 @@ def run_agent(ctx: Context, run: Run, text: str, folder: Path, sandbox: bool) ->
 def _attempt(
     ctx: Context,
     run: Run,
-    text: str,
+    given: str | Saved,
     folder: Path,
     boxed: bool,
     cancelled: threading.Event,
     cleanup: ExitStack,
 ) -> Result:
-    """It raises only while nothing has been spent."""
+    """`given` is the trigger's text, or the work so far. It raises only while nothing has been spent."""
     routine = ctx.config.routine(run.routine)
     if not ctx.disposable and (routine.setup or routine.services):
         ctx.log.info("`setup` and `services` apply on Actions only, so this run goes without them.")
     if not boxed:
         ctx.log.info("There is no box: the agent can reach all that this user can.")
-    start = starting_point(ctx, routine, run.request)
+    start = starting_point(ctx, routine, run.request) if isinstance(given, str) else again(ctx, given.start)
     progress = _progress(ctx, routine, folder, cleanup)
     bench = Bench(ctx, routine, run, start, boxed, cleanup)
     facts, quotes = briefing(ctx, routine, run)
     ctx.log.info(f"Working on {start.words}{f' ({start.commit[:12]})' if start.commit else ''}.")
     runner = Runner(ctx, run, bench, progress, folder, cancelled)
-    quotes.append(payload(text))
-    runner.show(quotes)
 
     def noted(ending: Ending) -> Ending:
         tools = (f"Denied the tool {call}." for call in progress.denied)
@@ -88,17 +93,22 @@ def _attempt(
         notes = (*ending.notes, *withheld * bool(start.is_fork and routine.secrets), *tools)
         return replace(ending, notes=(*notes, *map(str, bench.broker.denials)))
 
-    if routine.precheck:
-        found = runner.precheck(routine.precheck)
-        if isinstance(found, Ending):
-            return _unstarted(run, noted(found))
-        quotes.insert(-1, Quote("What the precheck found", "precheck.txt", found))
-        runner.show(quotes[-2:-1])
-    job = bench.job()
+    if isinstance(given, str):
+        quotes.append(payload(given))
+        runner.show(quotes)
+        if routine.precheck:
+            found = runner.precheck(routine.precheck)
+            if isinstance(found, Ending):
+                return _unstarted(run, noted(found))
+            quotes.insert(-1, Quote("What the precheck found", "precheck.txt", found))
+            runner.show(quotes[-2:-1])
+        job, task = bench.job(), bench.sources.task
+    else:
+        assert run.question
+        job, task = runner.resume(bench.job(), given, run.question), carry_on(run.question)
+        facts["The files of outside text"], quotes = str(bench.quotes), []
     facts |= _surroundings(routine, run, start, bench)
-    prompt = first_prompt(
-        routine, run, bench.sources.task, facts, quotes, folder=bench.quotes, report=bench.report
-    )
+    prompt = first_prompt(routine, run, task, facts, quotes, folder=bench.quotes, report=bench.report)
 
     if cancelled.is_set():
         raise RoutineError("the run was cancelled before its agent started")
@@ -128,6 +138,7 @@ def _surroundings(routine: Routine, run: Run, start: Start, bench: Bench) -> dic
         "Limits": f"{duration(routine.caps.timeout)}{budget}",
         "Network": ", ".join(hosts) or "none",
         "GitHub": "`gh` can read, and can't write" if "GH_TOKEN" in bench.env else "",
+        "Calls that stop the run until a person answers": ", ".join(routine.agent.tools.ask),
         "Your changes must pass": f"`{routine.verify}`" if routine.verify else "",
     }
 
@@ -136,6 +147,11 @@ def _progress(ctx: Context, routine: Routine, folder: Path, cleanup: ExitStack) 
     """Anyone can read a public repository's logs and artifacts."""
     is_public = bool(ctx.disposable and ctx.github and not ctx.github.about["private"])
     keep = not is_public if routine.transcript is None else routine.transcript
+    if routine.agent.tools.ask and not keep:
+        raise RoutineError(
+            "`tools.ask` needs a transcript, and in a public repository none is kept by default",
+            "Set `transcript: true`, which lets anyone read the conversation, or remove `ask`.",
+        )
     transcript = cleanup.enter_context((folder / TRANSCRIPT).open("a", encoding="utf-8")) if keep else None
     return Progress(ctx.log, transcript, discreet=is_public and not keep)
 
@@ -165,7 +181,10 @@ def _tell(ctx: Context, run: Run, result: Result) -> None:
     ending = result.ending
     cost = "unknown" if ending.usd is None else f"${ending.usd:.2f}"
     verified = {None: "did not run", True: "passed", False: "failed"}[result.verified]
-    lines = [f"{ending.outcome}: {ending.reason}", *ending.notes]
+    lines = [
+        f"{'needs approval' if ending.halt == 'ask' else ending.outcome}: {ending.reason}",
+        *ending.notes,
+    ]
     if ctx.disposable:  # on a terminal, the run's own last words follow at once
         (ctx.log.info if ending.outcome in SUCCESSES or ending.halt else ctx.log.error)("\n".join(lines))
     # Indented as code, so that nothing in it is read as Markdown.
@@ -179,6 +198,7 @@ def _cancellation() -> Iterator[threading.Event]:
     cancelled = threading.Event()
     with ExitStack() as handlers:
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+            for number in (signal.SIGINT, signal.SIGTERM, *(() if under_nohup else (signal.SIGHUP,))):
                 handlers.callback(signal.signal, number, signal.signal(number, lambda *_: cancelled.set()))
         yield cancelled

@@ -1,8 +1,9 @@
 """Which commit the agent starts from, and what it may be trusted with there."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from routinectl import outputs
 from routinectl.config.types import PullRequestOutput, PushOutput, Repository, Routine
@@ -23,6 +24,7 @@ class Start:
     commit: str | None  # None: `checkout` is none or in_place
     words: str
     is_fork: bool = False
+    others: Mapping[str, str] = field(default_factory=dict)  # commits of `repositories`, if already settled
 
 
 def starting_point(ctx: Context, routine: Routine, request: Request) -> Start:
@@ -46,6 +48,11 @@ def starting_point(ctx: Context, routine: Routine, request: Request) -> Start:
     if isinstance(output, PullRequestOutput) and output.base:
         return Start(find_commit(ctx.git, ctx.remote, output.base), f"the branch {output.base}")
     return Start(ctx.commit, "the default branch" if ctx.disposable else "the last commit")
+
+
+def again(ctx: Context, start: Start) -> Start:
+    """Where an earlier attempt started, however the branch has moved since."""
+    return replace(start, commit=start.commit and find_commit(ctx.git, ctx.remote, start.commit))
 
 
 def _is_forks(ctx: Context, ref: str) -> bool:

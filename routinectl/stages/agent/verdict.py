@@ -44,15 +44,13 @@ def implied_report(changed: int, kept: int) -> Report:
     return {"outcome": "nothing_to_do", "summary": "The command changed nothing."}
 
 
-def is_empty_claim(work: Work, *, memory_changed: bool) -> bool:
+def is_empty_claim(work: Work, *, did_more: bool) -> bool:
     """`done`, with no trace of it in any place where this routine's work could show."""
     routine = work.routine
     outputs = granted(routine).values()
     # With no outputs the summary is the result, and what a connector did can't be seen from here.
     could_show = bool(outputs) and not routine.connectors
-    has_trace = (
-        memory_changed or any(work.changed.values()) or any(output.is_used(work) for output in outputs)
-    )
+    has_trace = did_more or any(work.changed.values()) or any(output.is_used(work) for output in outputs)
     return work.report["outcome"] == "done" and could_show and not has_trace
 
 

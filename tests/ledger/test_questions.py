@@ -1,0 +1,59 @@
+"""A run that stops at a tool call, and one that can never start."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from routinectl.control import switches
+from routinectl.errors import RoutineError
+from routinectl.model import Holder, Question
+from tests.ledger.test_policy import Desk
+
+
+@pytest.fixture
+def desk(tmp_path):
+    return Desk(tmp_path, "caps: {parallel: 1, usd_per_run: 3}")
+
+
+def ask(desk, run, question):
+    return desk.end(run, "blocked", usd=1.0, halt="ask", question=question)
+
+
+@pytest.mark.parametrize(("verb", "answer"), [("approve", "approved"), ("deny", "denied")])
+def test_it_holds_no_place_and_carries_on_with_what_is_left(desk, verb, answer):
+    first = desk.arrive()
+    run = ask(desk, first, Question("Bash {}", "abc", Holder("another"), "approved"))
+    assert (run.status, run.question) == ("needs_approval", Question("Bash {}", "abc", first.holder))
+    assert (desk.state.of("a").failures, len(desk.notices)) == ([], 1)
+    assert desk.end(desk.arrive()).status == "done"
+    assert desk.claim(run).status == "needs_approval"
+
+    getattr(desk.policy, verb)(run, "somebody")
+    assert desk.wait(minutes=1) == [run.id]
+    run = desk.claim(run)
+    assert (run.status, run.budget, run.question.answer) == ("running", 2.0, answer)
+    assert run.question.holder == first.holder
+
+
+@pytest.mark.parametrize("call", ["", "Bash \u202e{}", "Bash {}\nmore", "x" * 10_001])
+def test_a_call_that_cannot_be_shown_is_not_asked(desk, call):
+    assert ask(desk, desk.arrive(), Question(call, "abc")).status == "blocked"
+
+
+def test_a_run_that_resumed_never_starts_afresh(desk):
+    run = desk.claim(desk.policy.approve(ask(desk, desk.arrive(), Question("Bash {}", "abc")), "somebody"))
+    assert desk.end(run, "failed", halt="limit").status == "failed"
+
+
+def test_an_old_page_does_not_approve_a_newer_call(desk, monkeypatch):
+    monkeypatch.setattr(switches, "decide", lambda ctx, change, message: change(desk.policy))
+    run = ask(desk, desk.arrive(), Question("Bash {}", "new"))
+    with pytest.raises(RoutineError, match="has moved on"):
+        switches.approve(SimpleNamespace(), run.id, "somebody", seen="old")
+    assert switches.approve(SimpleNamespace(), run.id, "somebody", seen="new").holds_place
+
+
+def test_a_waiter_that_never_starts_lets_the_next_go_first(desk):
+    busy, first, second = desk.arrive(), desk.arrive(), desk.arrive()
+    desk.end(busy)
+    assert (desk.wait(minutes=1), desk.wait(minutes=31)) == ([first.id], [second.id])
