@@ -1,95 +1,102 @@
-"""What the box adds to a run's start, and what a 1 GB checkout costs: python -m benchmarks.box"""
+"""What box and broker add to a run's start, and what a 1 GB checkout costs."""
 
 import os
-import statistics
+import shutil
 import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from contextlib import ExitStack
+from functools import partial
 
+from benchmarks.measure import Figure, medians, scratch, timed
 from routinectl.git import Git
-from routinectl.sandbox import Command, open_sandbox
+from routinectl.sandbox import open_sandbox
 from routinectl.workspace import open_checkout
+from tests.broker.servers import Reply, Server
+from tests.rig.tools import need
+from tests.rig.user import User
 
 TARGET = 0.5  # seconds that box and broker may add
-TRACKED, IGNORED, FILE_SIZE = 10_000, 40_000, 20_000  # 1 GB in all
-_CACHES = (".cache/pip", ".cargo/bin", ".m2/repository", ".npm/_cacache", ".rustup", "go/pkg")
+CHECKOUT = {"src": (5_000, 20_000), "deps": (20_000, 45_000)}  # files, and bytes in each; deps/ is ignored
+CACHES = (".cache/pip", ".cargo/bin", ".m2/repository", ".npm/_cacache", ".rustup", "go/pkg")
+MIRRORS = {
+    ".npmrc": "registry=https://mirror.test/\n",
+    ".pip/pip.conf": "[global]\nindex-url=https://mirror.test/\n",
+}
+ANSWER = {"model": "claude-sonnet-4-5", "usage": {"input_tokens": 1000, "output_tokens": 1000}}
+ASK = """curl -sf "$URL/v1/messages" -H "x-api-key: $KEY" -d '{"model": "claude-sonnet-4-5"}'"""
 
-# In a new process, so that imports count.
-_BARE = "import routinectl.git, subprocess; subprocess.run('true')"
-_BOXED = """
-import os, pathlib, sys
-from routinectl.broker import Broker
+# A new process, so that imports count. It prints the seconds until its script has ended in the box.
+BOXED = """
+import os, pathlib, sys, time, routinectl.git
+start = time.perf_counter()
+from routinectl.broker import Broker, ModelRoute
 from routinectl.sandbox import Command, open_sandbox
-with (
-    Broker(network=sys.argv[1:], environ=os.environ, boxed=True, checkout=pathlib.Path.cwd()) as broker,
-    open_sandbox(os.environ, boxed=True) as box,
-):
+model = ModelRoute("anthropic", "made-up", 1, base_url=os.environ["URL"]) if sys.argv[1] else None
+plan = dict(network=["trusted"], environ=os.environ, boxed=True, checkout=pathlib.Path.cwd(), model=model)
+with open_sandbox(os.environ, boxed=True) as box, Broker(**plan) as broker:
     inside = broker.inside()
     box.mount(broker.folder)
     for port, socket in inside.ports.items():
         box.forward(socket, port)
-    assert box.run(Command(["true"], box.scratch, inside.env), timeout=60, stdout=print).code == 0
+    env = {**inside.env, "URL": broker.model_url, "KEY": broker.key}
+    assert box.run(Command(["sh", "-c", sys.argv[1]], box.scratch, env), timeout=60, stdout=len).code == 0
+    print(time.perf_counter() - start)
+assert bool(broker.usd) == bool(model)
 """
 
 
-def measure(repeats: int = 5) -> Iterator[tuple[str, float]]:
-    """What was timed, and its median seconds."""
-    with tempfile.TemporaryDirectory() as folder:
-        for name in _CACHES:
-            Path(folder, "home", name).mkdir(parents=True)
-        environ = {"PATH": os.defpath, "HOME": f"{folder}/home"}
-
-        def python(*program: str) -> float:
-            command = [sys.executable, "-c", *program]
-            return _timed(lambda: subprocess.run(command, env=environ, cwd=folder, check=True))
-
-        for network in ([], ["trusted"]):
-            added = [python(_BOXED, *network) - python(_BARE) for _ in range(repeats)]
-            yield f"box and broker, network: {network} (target {TARGET} s)", statistics.median(added)
-
-        git = _large_checkout(Path(folder, "large"))
-        for name, disposable in (("on Actions", True), ("from a person's clone", False)):
-            rounds = [_run_in(git, environ, disposable) for _ in range(repeats)]
-            for step, seconds in zip(("open", "capture", "clean up"), zip(*rounds, strict=True), strict=True):
-                yield f"1 GB {name}: {step}", statistics.median(seconds)
-        copy = ["cp", "-a", str(git.path), f"{folder}/copy"]
-        yield "1 GB, for comparison: cp -a", _timed(lambda: subprocess.run(copy, check=True))
+def measure():
+    need("bwrap")
+    with scratch() as folder:
+        user = User(folder / "user")
+        for name in CACHES:
+            (user.home / name).mkdir(parents=True)
+        yield from start(user)
+        yield from large_checkout(user, folder)
 
 
-def _large_checkout(path: Path) -> Git:
-    for top, count in (("src", TRACKED), ("deps", IGNORED)):
+def start(user):
+    def added(name, script, **env):
+        boxed, bare = medians(
+            lambda: float(user.run(sys.executable, "-c", BOXED, script, env=env, check=0).stdout),
+            lambda: timed(user.run, "sh", "-c", script, env=env, check=0),
+        )
+        return Figure(f"What box and broker add {name}", boxed - bare, target=TARGET)
+
+    yield added("to a command", "")
+    with Server(Reply(ANSWER)) as provider:
+        yield added("until a first model request is answered", ASK, URL=provider.url)
+        provider.shutdown()
+    user.write({user.home / name: text for name, text in MIRRORS.items()})
+    managers = os.pathsep.join([str(need("npm").parent), str(need("node").parent), user.env["PATH"]])
+    yield added("with mirrors in pip's and npm's files", "", PATH=managers)
+
+
+def large_checkout(user, folder):
+    for top, (count, size) in CHECKOUT.items():
         for number in range(count):
-            file = path / top / str(number // 50) / str(number)
+            file = user.path / top / str(number // 50) / str(number)
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(os.urandom(FILE_SIZE))
-    (path / ".gitignore").write_text("deps/\n")
-    git = Git(path, {"core.compression": "0"})
-    for command in ("init", "add -A", "commit -m Start", "gc"):
+            file.write_bytes(os.urandom(size))
+    (user.path / ".gitignore").write_text("deps/\n")
+    git = Git(user.path, {"core.compression": "0", "pack.window": "0"})
+    for command in ("add -A", "commit -m Start", "gc"):
         git(*command.split())
-    return git
 
+    def opening(disposable):
+        with open_sandbox(user.env, boxed=True) as box, ExitStack() as cleanup:
+            checkout = open_checkout(box, git, git("rev-parse", "HEAD"), disposable=disposable)
+            return timed(cleanup.enter_context, checkout)
 
-def _run_in(git: Git, environ: dict[str, str], disposable: bool) -> tuple[float, float, float]:
-    with open_sandbox(environ, boxed=True) as box:
-        start = time.perf_counter()
-        with open_checkout(box, git, git("rev-parse", "HEAD"), disposable=disposable) as workspace:
-            opened = time.perf_counter()
-            box.run(Command(["sh", "-c", "echo edit >> src/0/0"], workspace.path), timeout=60, stdout=print)
-            capture = _timed(lambda: workspace.capture(box.scratch / "bundle", "Edit"))
-            assert (box.scratch / "bundle").exists()
-        ending = time.perf_counter()
-    return opened - start, capture, time.perf_counter() - ending
+    def copying(*command):
+        seconds = timed(subprocess.run, [*command, user.path, folder / "copy"], check=True)
+        shutil.rmtree(folder / "copy")
+        return seconds
 
-
-def _timed(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
-
-
-if __name__ == "__main__":
-    for name, seconds in measure():
-        print(f"{name:52} {seconds:5.2f} s")
+    (ours,) = medians(partial(opening, disposable=True), rounds=3)
+    yield Figure("Opening a 1 GB checkout in a job", ours, target=TARGET)
+    yield Figure("The same, against `cp -a`", ours, copying("cp", "-a"))
+    ours, clone = medians(
+        partial(opening, disposable=False), partial(copying, "git", "clone", "-q"), rounds=3
+    )
+    yield Figure("Opening it for a local run, against `git clone`", ours, clone)
