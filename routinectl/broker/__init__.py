@@ -1,6 +1,6 @@
 """The agent's only way out: it holds the credentials, applies `network`, and meters the model."""
 
-from routinectl.broker.broker import Broker
+from routinectl.broker.broker import Broker, preload
 from routinectl.broker.types import ConnectorRoute, Denial, GitHubRoute, Inside, ModelRoute, Refusal
 
-__all__ = ["Broker", "ConnectorRoute", "Denial", "GitHubRoute", "Inside", "ModelRoute", "Refusal"]
+__all__ = ["Broker", "ConnectorRoute", "Denial", "GitHubRoute", "Inside", "ModelRoute", "Refusal", "preload"]

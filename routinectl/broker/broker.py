@@ -173,6 +173,13 @@ class Broker:
             listener.close()
 
 
+def preload() -> None:
+    """Import what serves a model, so that a later process need not spend a second compiling it."""
+    from routinectl.broker import prices, server  # noqa: F401
+
+    prices.load()
+
+
 def _check(plan: Plan) -> None:
     """Refuse now what could never be sent, before anything is spent. The values may be secret."""
     headers = {
