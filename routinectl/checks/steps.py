@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from routinectl.config.ports import service_ports
 from routinectl.config.types import Routine, Step
 from routinectl.model import Problem
 
@@ -14,6 +15,10 @@ _NEEDS = {"with": "uses", "shell": "run", "working-directory": "run"}
 def step_problems(routine: Routine) -> Iterator[Problem]:
     yield from _steps(routine.setup, ("setup",))
     yield from _open_expressions(routine.services, ("services",))
+    for path, port in service_ports(routine) if routine.sandbox else ():
+        if not (port and 1024 <= port <= 65535):
+            hint = "Give it one fixed host port from 1024 up, as in 5432:5432 or 8080:80."
+            yield Problem(path, "The box could not reach this port.", hint)
     if routine.after:
         yield from _steps(routine.after.steps, ("after", "steps"))
         if not routine.after.steps:

@@ -61,7 +61,8 @@ def launch(job: Job) -> Launch:
     settings = {
         "permissions": {
             "allow": allow,
-            "ask": ask,
+            # With a path, an Edit rule covers these too, so people expect that of a bare one.
+            "ask": [*ask, *(("Write", "NotebookEdit") if "Edit" in ask else ())],
             "deny": [*agent.tools.deny, *_NEVER, *(() if job.web_search else ("WebSearch",))],
             "additionalDirectories": job.folders,
         },

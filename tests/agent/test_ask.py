@@ -111,8 +111,9 @@ def test_a_sub_agent_asks_too_whatever_the_agent_does_to_its_settings(routines, 
     assert routines.file("shipped") == "Hello"
 
 
-def test_under_only_what_no_rule_asks_for_is_still_denied(routines, model, asks):
-    asks(tools={"only": ["Bash(echo *)", "Write"], "ask": ["Bash(tee *)", "Edit(prod/**)"]})
+@pytest.mark.parametrize("rule", ["Edit(prod/**)", "Edit"])
+def test_under_only_what_no_rule_asks_for_is_still_denied(routines, model, asks, rule):
+    asks(tools={"only": ["Bash(echo *)", "Write"], "ask": ["Bash(tee *)", rule]})
     model.script(Shell("touch a; touch b"), Tool("Write", {"file_path": "prod/x", "content": "two  spaces"}))
     record = routines.run()
     assert record["reason"].startswith("the agent asks to call Write {")
@@ -174,3 +175,15 @@ def test_with_no_budget_left_nobody_is_asked(routines, model, asks):
     record = routines.run()
     assert (record["status"], routines.result["changes"]) == ("failed", [])
     assert "used up its budget" in record["reason"]
+
+
+def test_a_call_that_gets_no_answer_does_not_run(routines, model, asks):
+    asks()
+    real = (routines.bin / "claude").resolve()
+    (routines.bin / "claude").unlink()
+    (routines.bin / "claude").write_text(f'#!/bin/sh\nhead -n 1 | {real} "$@"\n')  # passes on only the prompt
+    (routines.bin / "claude").chmod(0o755)
+    model.script(Shell("touch log"), Shell(SHIP))
+    routines.run("--no-sandbox")
+    assert routines.kept("log") == ""
+    assert SHIP in routines.log

@@ -80,3 +80,16 @@ def test_one_that_rejects_its_token_fails_the_run(routines, model, remote):
     model.script(report("nothing_to_do"))
     record = routines.run(env={"SHOP_TOKEN": "a-wrong-token"})
     assert record["reason"].startswith("the connector shop did not start")
+
+
+def test_a_connectors_tool_can_need_approval(routines, model, remote, user):
+    tools = {"ask": "mcp__shop__stock"}
+    routines.engine(
+        "claude", agent={"tools": tools}, top={"connectors": {"shop": remote}}, connectors=["shop"]
+    )
+    model.script(call("claude", "shop"), call("claude", "shop"), report())
+    record = routines.run()
+    assert record["reason"] == 'the agent asks to call mcp__shop__stock {"item": "shop nails"}'
+    assert "left" not in routines.log
+    log = user.routinectl("approve", record["id"], "--local", check=0).output
+    assert f"shop nails: {len(TOKEN)} left" in log

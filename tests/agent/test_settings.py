@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from routinectl import wiring
+from routinectl.checks import load_checked
+
 
 @pytest.mark.parametrize(
     ("agent", "said"),
@@ -38,3 +41,23 @@ def test_asking_needs_a_transcript(user):
     routine = {"prompt": "Go", "transcript": False, "agent": {"tools": {"ask": "Bash"}}}
     user.write({"routines.yaml": json.dumps({"version": 1, "routines": {"a": routine}})})
     assert "keeps none" in user.routinectl("lint", "routines.yaml", check=1).output
+
+
+@pytest.mark.parametrize(("other", "secrets"), [({}, ()), ({"pull_request": {}}, ("READ",))])
+def test_the_gate_can_count_pull_requests_in_other_repositories(user, other, secrets):
+    routine = {"prompt": "Go", "repositories": [{"name": "acme/spec", **other}]}
+    top = {"version": 1, "github": {"read_token_secret": "READ", "token_secret": "WRITE"}}
+    user.write({"routines.yaml": json.dumps({**top, "routines": {"a": routine}})})
+    config = load_checked(user.path)
+    assert wiring.of(config.routine("a"), config).gate.secrets == secrets
+
+
+@pytest.mark.parametrize(
+    ("port", "sandbox", "code"),
+    [("5432", True, 1), ("80:80", True, 1), ("1-2:1-2", True, 1), ("8080:80", True, 0), ("80:80", False, 0)],
+)
+def test_a_services_port_must_be_one_that_the_box_can_open(user, port, sandbox, code):
+    services = {"db": {"image": "postgres:18", "ports": [port]}}
+    routine = {"prompt": "Go", "services": services, "sandbox": sandbox, "network": "full"}
+    user.write({"routines.yaml": json.dumps({"version": 1, "routines": {"a": routine}})})
+    assert ("could not reach" in user.routinectl("lint", "routines.yaml", check=code).output) == bool(code)

@@ -94,6 +94,7 @@ class World:
             for module, name, value in (
                 (store, "codec", CODEC),
                 (self.ledger, "find", lambda run_id: self.branch.runs.get(run_id)),
+                (self.ledger, "history", lambda name, **_: self._history(name)),
                 (wake, "time", SimpleNamespace(sleep=lambda seconds: None)),
                 (gate, "event_request", from_delivery),
                 (gate, "event_text", lambda ctx, request, delivery: ("", request.text_digest)),
@@ -103,6 +104,9 @@ class World:
             self._advance(self.start + 30 * DAY)
             self._calm_down()
         return self
+
+    def _history(self, name):
+        return [run for run in reversed(self.branch.runs.values()) if run.routine == name]
 
     def unlucky(self, chance):
         return not self.calm and self.rng.random() < chance

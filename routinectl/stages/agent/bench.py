@@ -10,6 +10,7 @@ from threading import Event
 
 from routinectl import workspace
 from routinectl.broker import Broker, GitHubRoute
+from routinectl.config.ports import service_ports
 from routinectl.config.types import Connector, Routine
 from routinectl.context import Context
 from routinectl.engines import ENGINES
@@ -169,8 +170,9 @@ class Bench:
         self.box.mount(self.broker.folder)
         for port, target in inside.ports.items():
             self.box.forward(target, port)
-        for port in service_ports(self._routine) if self._ctx.disposable else ():
-            self.box.forward(port)
+        for _, number in service_ports(self._routine) if self._ctx.disposable else ():
+            if number:
+                self.box.forward(number)
         for name, text in inside.home_files.items():
             self.put_at_home(name, text.encode())
         own = {
@@ -191,12 +193,3 @@ class Bench:
         script = f"#!/bin/sh\nexport {exports}\n{start}\n"
         self.put_at_home(name, script.encode(), executable=True)
         return f"{self.box.env['HOME']}/{name}"
-
-
-def service_ports(routine: Routine) -> Iterator[int]:
-    """The host's side of each `HOST:CONTAINER` port."""
-    for service in routine.services.values():
-        for mapping in service.get("ports", ()) if isinstance(service, Mapping) else ():
-            *host, _ = str(mapping).split(":")
-            if host and host[-1].isdecimal():
-                yield int(host[-1])

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from routinectl import broker
 from routinectl import sandbox as sandboxes
 from routinectl.config.types import Routine
 from routinectl.context import Context
@@ -27,6 +28,7 @@ from routinectl.stages.agent.runner import Runner
 from routinectl.stages.agent.saved import Saved, read_saved
 from routinectl.stages.agent.start import Start, again, starting_point
 from routinectl.stages.agent.verdict import duration
+from routinectl.workspace.files import plain_stat
 
 _MOST_NOTES = 20
 
@@ -40,6 +42,8 @@ def prepare(ctx: Context, routine: Routine, sandbox: bool) -> None:
         installs = [pool.submit(program, ctx, cli)] if cli and has_key else []
         if sandbox:
             sandboxes.install(ctx.environ)
+        if cli and ctx.disposable:
+            broker.preload()
         for install in installs:
             install.result()
 
@@ -78,6 +82,10 @@ def _attempt(
     routine = ctx.config.routine(run.routine)
     if not ctx.disposable and (routine.setup or routine.services):
         ctx.log.info("`setup` and `services` apply on Actions only, so this run goes without them.")
+        if boxed and routine.services:
+            ctx.log.info(
+                "Their ports are closed in the box. With --no-sandbox it reaches servers of your own."
+            )
     if not boxed:
         ctx.log.info("There is no box: the agent can reach all that this user can.")
     start = starting_point(ctx, routine, run.request) if isinstance(given, str) else again(ctx, given.start)
@@ -133,6 +141,7 @@ def _surroundings(routine: Routine, run: Run, start: Start, bench: Bench) -> dic
         "Working folder": f"{bench.cwd}, in {start.words}",
         # A large checkout is an overlay, which can't rename a folder in one step.
         "To move a folder": "use `mv`, as `git mv` may fail here" if bench.box.boxed else "",
+        "Submodules": "edits inside them are not kept" if plain_stat(bench.main.files, ".gitmodules") else "",
         "Other repositories": ", ".join(others),
         "Memory": f"{bench.memory}, a small folder that lasts between runs" if routine.memory else "",
         "Limits": f"{duration(routine.caps.timeout)}{budget}",
