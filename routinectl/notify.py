@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
 from typing import Any
 from urllib.parse import urlsplit
@@ -50,6 +50,12 @@ _SERVICES: dict[str, tuple[Shape, int]] = {
 }
 
 
+def address(secrets: Mapping[str, str], name: str) -> str:
+    if name not in secrets:
+        raise RoutineError(f"The secret {name} is not set.")
+    return secrets[name]
+
+
 def payload(url: str, text: str, links: Sequence[str] = ()) -> dict[str, Any]:
     """The body that the service at `url` expects. Long text is cut; the links never are."""
     host = f".{urlsplit(url).hostname}"
@@ -73,6 +79,9 @@ def send(url: str, text: str, *, links: Sequence[str] = (), key: str = "") -> No
             answer = requests.post(
                 url.strip(), json=body, headers=headers, timeout=_TIMEOUT, allow_redirects=False
             )
+        except requests.ReadTimeout:
+            hint = "The message may have arrived. Look before you re-run the job, which sends it again."
+            raise RoutineError(f"The webhook did not answer in {_TIMEOUT} seconds.", hint) from None
         except (requests.RequestException, ValueError) as error:
             message = f"The webhook could not be reached ({type(error).__name__})."
             raise RoutineError(message, "Check that its secret holds a whole, current address.") from None

@@ -20,9 +20,11 @@ def as_installation(github: GitHub, client_id: str, private_key: str) -> GitHub:
         raise RoutineError("The GitHub App's private key can't be read.", hint) from None
     app = replace(github, token=jwt)
     try:
-        installation = app.get("installation")["id"]
-        scope = {"repositories": [github.repository.partition("/")[2]], "permissions": _PERMISSIONS}
-        token = app.send("POST", f"/app/installations/{installation}/access_tokens", scope)["token"]
+        installation = app.get("installation")
+        # Without it no team can be asked for a review; asking for what the App lacks is an error.
+        members = {"members": "read"} if "members" in installation["permissions"] else {}
+        scope = {"repositories": [github.repository.partition("/")[2]], "permissions": _PERMISSIONS | members}
+        token = app.send("POST", f"/app/installations/{installation['id']}/access_tokens", scope)["token"]
     except GitHubError as error:
         hint = f"Install the App on {github.repository}, with write access to contents and pull requests."
         raise GitHubError(f"The GitHub App got no token: {error.message}", error.status, hint) from error

@@ -1,6 +1,5 @@
 """Put a change on a branch. A branch only ever moves forward, so nobody's commits are lost."""
 
-from routinectl.config.types import PullRequestOutput, PushOutput, Routine
 from routinectl.errors import GitError, GitHubError, RoutineError
 from routinectl.github.push import push
 from routinectl.marks import read_trailer
@@ -9,13 +8,7 @@ from routinectl.outputs import code
 from routinectl.outputs.patch import Patch
 from routinectl.outputs.paths import changed_paths, protected_paths
 from routinectl.outputs.publication import Publication, Written
-from routinectl.outputs.work import destination
-
-
-def branch_prefix(routine: Routine, output: PullRequestOutput | PushOutput | None) -> str:
-    if isinstance(output, PullRequestOutput) and output.branch_prefix is not None:
-        return output.branch_prefix
-    return "claude/" if routine.agent.engine == "claude" else "routine/"
+from routinectl.outputs.work import branch_prefix, destination
 
 
 def branch_name(publication: Publication, patch: Patch, base: str) -> str:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from textwrap import indent
@@ -23,12 +24,14 @@ from routinectl.outputs.report import faults, schema_faults
 from routinectl.outputs.table import granted
 from routinectl.outputs.vetting import kept_files
 from routinectl.outputs.work import Work, destination, on_fork
-from routinectl.result import Change, Result
+from routinectl.result import FILES, MEMORY, Change, Result
 
 T = TypeVar("T")
 
 _RETRY_WAITS = (1.0, 4.0)  # seconds; also time for a write that did land to show in a list
 _MOST_LINKS = 30
+# The job has 15 minutes, one more write may wait out rate limits for five, and the run must still be settled.
+_LONGEST_DELIVERY = timedelta(minutes=8)
 
 
 @dataclass
@@ -43,6 +46,7 @@ class Courier:
     notes: list[str] = field(default_factory=list)
     written: list[Written] = field(default_factory=list)
     landed: set[str] = field(default_factory=set)  # repositories whose change needs no recovery
+    stranded: str = ""  # why a change went to no output
 
     def deliver(self) -> Ending:
         ending = self.result.ending
@@ -51,11 +55,12 @@ class Courier:
         if ending.agent_started and not ending.halt and has_spoken:
             ending = self._write_all(ending)
         for change in self.result.changes:
-            if change.repository not in self.landed:
+            if change.repository not in self.landed and not ending.question:  # that run carries on
                 self.notes.append(recovery_note(self.ctx, self.run, change, self.folder))
         return self._concluded(ending)
 
     def _write_all(self, ending: Ending) -> Ending:
+        deadline = self.ctx.now() + _LONGEST_DELIVERY
         files = kept_files(self.folder) if self.routine.outputs.files else ()
         work = Work(self.ctx.config, self.routine, self.run.request, self.result.report, files=files)
         if wrong := schema_faults(work):
@@ -76,8 +81,22 @@ class Courier:
                 self._fail(f"{name} was held back", RoutineError("; ".join(wrong)))
             else:
                 for write in output.writes(publication):
-                    self._send(publication, write)
+                    self._send(publication, write, deadline)
+        if files and not self.ctx.disposable:
+            self.ctx.log.info(f"The files that it kept are in {self.folder / FILES}")
+        if ending.outcome == "done" and self.stranded and not self._shows_elsewhere(work):
+            reason = f"nothing was published: {self.stranded}"
+            # Code that a routine is there to publish is a lost write. A fork's was never to be published.
+            is_lost = self.routine.outputs.push and not on_fork(self.routine, self.run.request)
+            return replace(ending, outcome="failed" if is_lost else "nothing_to_do", reason=reason)
         return ending
+
+    def _shows_elsewhere(self, work: Work) -> bool:
+        """Whether `done` can be true of a run, though one of its changes went nowhere."""
+        outputs = granted(self.routine).values()
+        # With no outputs the summary is the result, and what a connector did can't be seen from here.
+        is_unseen = not outputs or bool(self.routine.connectors) or (self.folder / MEMORY).exists()
+        return is_unseen or any(output.is_used(work) for output in outputs)
 
     def _read_changes(self) -> tuple[dict[str, Patch], dict[str, list[str]]]:
         """Those that an output takes, and their paths."""
@@ -85,12 +104,12 @@ class Courier:
         for change in self.result.changes:
             name = change.repository
             if on_fork(self.routine, self.run.request):
-                self.notes.append("A run on a fork's commit publishes no code.")
+                self._strand("a run on a fork's commit publishes no code")
             elif destination(self.routine, self.run.request, name) is None:
                 if self.routine.outputs.files and not name:
                     self.landed.add(name)  # its work is the files that were kept
                     continue
-                self.notes.append(f"No output of this run takes changes to {name or 'this repository'}.")
+                self._strand(f"no output of this run takes changes to {name or 'this repository'}")
             elif self.ctx.github or not name:
                 try:
                     patches[name], changed[name] = _persist(partial(self._read, change))
@@ -98,6 +117,10 @@ class Courier:
                     self._fail(f"the change{name and f' to {name}'} was held back", error)
         self.landed |= {name for name, paths in changed.items() if not paths}
         return patches, changed
+
+    def _strand(self, why: str) -> None:
+        self.stranded = why
+        self.notes.append(f"The change was not published: {why}.")
 
     def _read(self, change: Change) -> tuple[Patch, list[str]]:
         name, ctx = change.repository, self.ctx
@@ -108,11 +131,15 @@ class Courier:
             raise RoutineError(f"it holds the secret {secret}")
         return patch, changed_paths(patch.git, patch.base, patch.tree, protected_paths(ctx.config, name))
 
-    def _send(self, publication: Publication, write: Write) -> None:
+    def _send(self, publication: Publication, write: Write, deadline: datetime) -> None:
         log = self.ctx.log
         try:
+            if self.ctx.disposable and self.ctx.now() > deadline:
+                raise RoutineError("the job's time ran out", "Re-run the publish job to finish the rest.")
             if self.ctx.github:
                 written = _persist(partial(write.send, self.ctx.github))
+            elif write.offline:
+                written = write.offline()
             else:
                 log.info(f"With --publish, it would {write.what}:\n{indent(write.text, '    ')}")
                 if write.repository is None:
@@ -125,7 +152,7 @@ class Courier:
         self.landed |= {write.repository} if write.repository is not None else set()
         link = f": {written.link}" if "://" in written.link else "."
         log.info(f"{written.said[0].upper()}{written.said[1:]}{link}")
-        if not self.ctx.github:
+        if written.branch and not self.ctx.github:
             log.info(f"To see the change: git show {written.branch}")
 
     def _fail(self, what: str, error: RoutineError) -> None:

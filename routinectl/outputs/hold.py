@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from routinectl.config.types import PullRequestOutput, Routine
 from routinectl.errors import GitHubError
 from routinectl.model import Request
-from routinectl.outputs.proposals import open_proposals
+from routinectl.outputs.proposals import open_on_subject
 from routinectl.outputs.work import destination, on_fork, pull_number, pull_request_outputs
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def hold_reason(ctx: Context, routine: Routine, request: Request) -> str | None:
             token = ctx.secrets.get(ctx.config.github.read_token_secret or "", github.token)
             github = replace(github, repository=repository, token=token)
         try:
-            mine = [p for p in open_proposals(github, routine.name) if p.subject == request.subject]
+            mine = open_on_subject(github, routine, request, repository)
         except GitHubError as error:
             if not repository or error.status not in (403, 404):
                 raise

@@ -1,6 +1,6 @@
 """Labels from a list, added to an issue or a pull request."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
@@ -57,15 +57,15 @@ def writes(publication: Publication) -> Iterator[Write]:
 
 
 def _add(number: int, labels: Sequence[str], github: GitHub) -> Written:
-    issue = github.get(f"issues/{number}")
-    add_missing(github, issue, labels)
-    return Written(f"labelled #{number}", issue["html_url"])
+    # Reading the issue itself takes `issues`, which a routine on pull requests lacks.
+    add_missing(github, number, github.pages(f"issues/{number}/labels"), labels)
+    return Written(f"labelled #{number}", f"{github.url}/issues/{number}")
 
 
-def add_missing(github: GitHub, issue: dict[str, Any], labels: Sequence[str]) -> None:
-    present = {label["name"].casefold() for label in issue["labels"]}
+def add_missing(github: GitHub, number: int, found: Iterable[Any], labels: Sequence[str]) -> None:
+    present = {label["name"].casefold() for label in found}
     if missing := [name for name in labels if name.casefold() not in present]:
-        github.send("POST", f"issues/{issue['number']}/labels", {"labels": missing})
+        github.send("POST", f"issues/{number}/labels", {"labels": missing})
 
 
 def _settings(routine: Routine) -> LabelOutput:

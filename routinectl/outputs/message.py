@@ -1,17 +1,17 @@
 """A message to a chat or a webhook."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from routinectl import notify
 from routinectl.config.types import Routine
-from routinectl.errors import RoutineError
 from routinectl.model import Request
 from routinectl.outputs.publication import Publication, Write, Written
+from routinectl.outputs.receipt import SENT, send_once
 from routinectl.outputs.shapes import TEXT
 from routinectl.outputs.work import Work
 
-SENT = "message:sent"  # a webhook can't be asked what it has received, so the run's links remember
 _MOST_LINKS = 5
 
 
@@ -38,17 +38,22 @@ def check(work: Work) -> Iterator[str]:
 def writes(publication: Publication) -> Iterator[Write]:
     if is_used(publication.work):
         text = publication.ctx.log.redact(publication.work.report["message"])
-        yield Write("send the message", text, lambda _: _send(publication, text))
+        send = partial(_send, publication, text)
+        # It needs no GitHub, and nobody reads what a timer on this machine prints.
+        is_unattended = (
+            publication.work.routine.host == "local" and publication.run.request.source != "manual"
+        )
+        yield Write("send the message", text, lambda _: send(), offline=send if is_unattended else None)
 
 
 def _send(publication: Publication, text: str) -> Written:
-    output = publication.work.routine.outputs.message
+    ctx, run, output = publication.ctx, publication.run, publication.work.routine.outputs.message
     assert output
-    if SENT not in publication.run.links:
-        url = publication.ctx.secrets.get(output.url_secret)
-        if not url:
-            raise RoutineError(f"The secret {output.url_secret} is not set.")
-        links = list(dict.fromkeys(written.link for written in publication.written if written.link))
-        links = [*links[:_MOST_LINKS], *filter(None, [publication.url])]
-        notify.send(url, text, links=links, key=publication.run.id)
+    links = list(dict.fromkeys(written.link for written in publication.written if written.link))
+    links = [*links[:_MOST_LINKS], *filter(None, [publication.url])]
+    send_once(
+        ctx,
+        run,
+        lambda: notify.send(notify.address(ctx.secrets, output.url_secret), text, links=links, key=run.id),
+    )
     return Written("sent the message", SENT)

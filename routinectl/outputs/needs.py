@@ -39,7 +39,7 @@ def secrets(routine: Routine, config: Config) -> list[str]:
 
 def problems(routine: Routine, config: Config) -> list[Problem]:
     """Key paths start at the routine."""
-    return [*_trigger_problems(routine), *_repository_problems(routine, config), *_path_problems(routine)]
+    return [*_trigger_problems(routine), *_token_problems(routine, config), *_path_problems(routine)]
 
 
 def _trigger_problems(routine: Routine) -> Iterator[Problem]:
@@ -60,13 +60,19 @@ def _trigger_problems(routine: Routine) -> Iterator[Problem]:
         yield Problem(("outputs", "issue"), message, "Raise `max`, add `update`, or remove `issue`.")
 
 
-def _repository_problems(routine: Routine, config: Config) -> Iterator[Problem]:
+def _token_problems(routine: Routine, config: Config) -> Iterator[Problem]:
     if routine.host == "local" or config.github.app or config.github.token_secret:
         return
+    hint = "Set `github.app` or `github.token_secret`."
+    for index, name in enumerate(
+        routine.outputs.pull_request.reviewers if routine.outputs.pull_request else ()
+    ):
+        if "/" in name:
+            message = f"A job's own token can't ask the team {name} for a review."
+            yield Problem(("outputs", "pull_request", "reviewers", index), message, hint, "warning")
     for index, repository in enumerate(routine.repositories):
         if repository.pull_request:
             message = f"A job's own token can't open a pull request in {repository.name}."
-            hint = "Set `github.app` or `github.token_secret`."
             yield Problem(("repositories", index, "pull_request"), message, hint)
 
 

@@ -4,12 +4,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
+from urllib.parse import quote
 
 from routinectl.config.types import PullRequestOutput, Routine
 from routinectl.github.client import PAGE_SIZE, GitHub
 from routinectl.marks import read_marker
 from routinectl.model import Request
-from routinectl.outputs.work import destination
+from routinectl.outputs.work import branch_prefix, destination
+
+_FEW_BRANCHES = 10  # each costs a request
 
 
 @dataclass(frozen=True)
@@ -24,8 +27,27 @@ class Proposal:
 
 
 def open_proposals(github: GitHub, routine: str) -> list[Proposal]:
-    """Newest first."""
-    return _own(github.pages("pulls", state="open"), routine)
+    """Those among the hundred newest open pull requests."""
+    return _own(islice(github.pages("pulls", state="open"), PAGE_SIZE), routine)
+
+
+def open_on_subject(github: GitHub, routine: Routine, request: Request, repository: str) -> list[Proposal]:
+    """All that are open for the request's subject. `github` is that repository's client."""
+    pulls: Iterable[Any] = github.pages("pulls", state="open")
+    newest = list(islice(pulls, PAGE_SIZE))
+    if len(newest) == PAGE_SIZE:
+        # There may be thousands more, and a routine seldom has more than a few branches.
+        start = branch_prefix(routine, destination(routine, request, repository)) + routine.name
+        refs = github.get(f"git/matching-refs/heads/{quote(start)}-")
+        unseen = {ref["ref"].removeprefix("refs/heads/") for ref in refs} - {p["head"]["ref"] for p in newest}
+        if len(unseen) <= _FEW_BRANCHES:
+            pulls = [pull for branch in sorted(unseen) for pull in pulls_from(github, branch, "open")]
+    return [found for found in _own([*newest, *pulls], routine.name) if found.subject == request.subject]
+
+
+def pulls_from(github: GitHub, branch: str, state: str) -> list[Any]:
+    owner = github.repository.partition("/")[0]
+    return list(github.pages("pulls", state=state, head=f"{owner}:{branch}"))
 
 
 def declined_proposals(github: GitHub, routine: str) -> list[Proposal]:
@@ -41,7 +63,7 @@ def carry_on_from(
     output = destination(routine, request, repository)
     if not (isinstance(output, PullRequestOutput) and output.update):
         return None
-    return next((p for p in open_proposals(github, routine.name) if p.subject == request.subject), None)
+    return next(iter(open_on_subject(github, routine, request, repository)), None)
 
 
 def _own(pulls: Iterable[Mapping[str, Any]], routine: str) -> list[Proposal]:

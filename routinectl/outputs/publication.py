@@ -11,7 +11,7 @@ from routinectl.github.client import GitHub
 from routinectl.log import one_line
 from routinectl.marks import Mark, marker, read_marker
 from routinectl.model import Run, digest
-from routinectl.outputs.text import LONGEST_BODY, LONGEST_TITLE, cut, inert
+from routinectl.outputs.text import LONGEST_BODY, LONGEST_TITLE, MOST_MENTIONS, cut, inert
 from routinectl.outputs.work import Work, subject_number
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ class Write:
     text: str  # shown in its place when nothing is published
     send: Callable[[GitHub], Written]
     repository: str | None = None  # set when it publishes that repository's change
+    offline: Callable[[], Written] | None = None  # how to make it, where that takes no GitHub
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Publication:
     usd: float | None
     notes: list[str]
     written: list[Written] = field(default_factory=list)
+    is_abroad: bool = False  # it writes to another repository, where the subject's number is another issue's
 
     @property
     def url(self) -> str:
@@ -70,8 +72,8 @@ class Publication:
     def mark(self, part: str = "") -> Mark:
         return Mark(self.run.routine, self.run.id, self.run.request.subject, part)
 
-    def prose(self, text: str, limit: int = LONGEST_BODY) -> str:
-        return cut(self._inert(text), limit, self.url and f"[the run's result]({self.url})")
+    def prose(self, text: str, limit: int = LONGEST_BODY, mentions: int = MOST_MENTIONS) -> str:
+        return cut(self._inert(text, mentions), limit, self.url and f"[the run's result]({self.url})")
 
     def title(self, text: str) -> str:
         # Joining lines can complete a closing keyword, and backticks hide nothing in a commit's subject.
@@ -83,10 +85,10 @@ class Publication:
         mark = marker(self.mark(digest(*identity or (markdown,))))
         return f"{mark}\n{markdown}\n\n<sub>Routine `{self.run.routine}`, {run}</sub>"
 
-    def _inert(self, text: str) -> str:
+    def _inert(self, text: str, mentions: int = MOST_MENTIONS) -> str:
         request = self.run.request
-        may_close = subject_number(request) if request.subject.startswith("issue/") else None
-        return inert(self.ctx.log.redact(text), may_close)
+        may_close = request.subject.startswith("issue/") and not self.is_abroad
+        return inert(self.ctx.log.redact(text), subject_number(request) if may_close else None, mentions)
 
 
 def find_marked(items: Iterable[Mapping[str, Any]], body: str) -> Mapping[str, Any] | None:

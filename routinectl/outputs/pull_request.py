@@ -1,6 +1,7 @@
 """A pull request for each repository that the agent changed."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any
@@ -15,7 +16,7 @@ from routinectl.outputs import code, comment
 from routinectl.outputs.branches import add_to_pull, branch_name, start_branch
 from routinectl.outputs.label import add_missing
 from routinectl.outputs.patch import Patch
-from routinectl.outputs.proposals import Proposal, carry_on_from, declined_proposals
+from routinectl.outputs.proposals import Proposal, carry_on_from, declined_proposals, pulls_from
 from routinectl.outputs.publication import Publication, Write, Written
 from routinectl.outputs.work import Work, destination, pull_request_outputs
 
@@ -63,7 +64,9 @@ def writes(publication: Publication) -> Iterator[Write]:
     text = f"{code.title(publication)}\n\n{code.description(publication)}"
     opened: Opened = {}
     for name in names:
-        send = partial(_propose, publication, publication.patches[name], opened)
+        send = partial(
+            _propose, replace(publication, is_abroad=bool(name)), publication.patches[name], opened
+        )
         yield Write(f"open a pull request{name and f' in {name}'}", text, send, repository=name)
     # Writes are sent as they are yielded, so by now `opened` is filled.
     if len(opened) > 1:
@@ -95,8 +98,9 @@ def _propose(publication: Publication, patch: Patch, opened: Opened, _: GitHub) 
     written = Written(f"opened pull request {patch.repository}#{pull['number']}", pull["html_url"], branch)
     if pull["state"] == "open":
         publication.record(written)  # it is there, even if a label or a reviewer is refused
-        add_missing(github, pull, settings.labels)
-        _request_reviews(github, pull, settings)
+        add_missing(github, pull["number"], pull["labels"], settings.labels)
+        if settings.reviewers:
+            _request_reviews(github, pull, settings)
     return written
 
 
@@ -107,11 +111,10 @@ def _usual_base(routine: Routine, patch: Patch) -> str:
 
 def _branch_for(publication: Publication, patch: Patch, base: str) -> tuple[str, dict[str, Any] | None]:
     """A branch is named after its change, so one request tells whether that was ever proposed."""
-    owner = patch.github.repository.partition("/")[0]
     name = branch_name(publication, patch, base)
     for turn in count(1):
         branch = name if turn == 1 else f"{name}-{turn}"
-        pulls = list(patch.github.pages("pulls", state="all", head=f"{owner}:{branch}"))
+        pulls = pulls_from(patch.github, branch, "all")
         pull = next((pull for pull in pulls if _is_own(publication, pull)), pulls[0] if pulls else None)
         # A change that was merged, and is needed again, gets a new branch.
         if pull is None or not pull["merged_at"] or _is_own(publication, pull):
@@ -162,16 +165,28 @@ def _open(
 
 
 def _request_reviews(github: GitHub, pull: Mapping[str, Any], settings: PullRequestOutput) -> None:
-    asked = {user["login"].casefold() for user in (pull["user"], *(pull["requested_reviewers"] or ()))}
+    # A review ends its request, so a re-run would ask again.
+    reviewed = [review["user"] for review in github.pages(f"pulls/{pull['number']}/reviews")]
+    people = (pull["user"], *(pull["requested_reviewers"] or ()), *reviewed)
+    asked = {user["login"].casefold() for user in people if user}
     asked_teams = {team["slug"].casefold() for team in pull["requested_teams"] or ()}
     names = [name.removeprefix("@") for name in settings.reviewers]
     users = [name for name in names if "/" not in name and name.casefold() not in asked]
     teams = [
         slug for name in names if (slug := name.partition("/")[2]) and slug.casefold() not in asked_teams
     ]
-    if users or teams:
-        body = {"reviewers": users, "team_reviewers": teams}
-        github.send("POST", f"pulls/{pull['number']}/requested_reviewers", body)
+    path = f"pulls/{pull['number']}/requested_reviewers"
+    if users:
+        github.send("POST", path, {"reviewers": users})
+    try:
+        if teams:  # apart, so that a token which can't see teams still asks the people
+            github.send("POST", path, {"team_reviewers": teams})
+    except GitHubError as error:
+        if error.status == 422:
+            error.hint = (
+                "To ask a team, the App or token of `github:` needs to read the organization's members."
+            )
+        raise
 
 
 def _carry_on(publication: Publication, patch: Patch, earlier: Proposal) -> Written:

@@ -12,7 +12,10 @@ def recovery_note(ctx: Context, run: Run, change: Change, folder: Path) -> str:
     steps, bundle = [], quote(str((folder / change.bundle).absolute()))
     if ctx.disposable and ctx.github and run.holder:
         artifact = f"result-{run.id}-{run.holder.attempt}"
-        download = f"gh run download {run.holder.id} --repo {ctx.github.repository} --name {artifact}"
+        # With its host, or gh would ask github.com about an Enterprise repository. It speaks only HTTPS.
+        scheme, _, address = ctx.github.url.partition("://")
+        repository = address if scheme == "https" else ctx.github.repository
+        download = f"gh run download {run.holder.id} --repo {repository} --name {artifact}"
         steps, bundle = ["dir=$(mktemp -d)", f'{download} --dir "$dir"'], f'"$dir/{change.bundle}"'
     if ctx.disposable or change.repository or not ctx.git.maybe("cat-file", "-t", change.base):
         steps.append(f"git fetch origin {change.base}")

@@ -83,7 +83,7 @@ def _review(publication: Publication, whole: str, placed: Sequence[Remark]) -> d
                 "path": r["path"],
                 "line": int(r["line"]),
                 "side": "RIGHT",
-                "body": f"{mark}\n{publication.prose(r['body'])}",
+                "body": f"{mark}\n{publication.prose(r['body'], mentions=0)}",  # fifty would ping a crowd
             }
             for r in placed
         ],

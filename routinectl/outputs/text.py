@@ -20,14 +20,14 @@ _CLOSING = re.compile(
 )
 
 
-def inert(text: str, may_close: int | None = None) -> str:
+def inert(text: str, may_close: int | None = None, mentions: int = MOST_MENTIONS) -> str:
     """Markdown that pings no crowd, hides nothing and closes no issue but `may_close`."""
     text = _UNPRINTABLE.sub("", text).replace("<!-- routinectl", f"<!--{_BREAK} routinectl")
     text = _CLOSING.sub(lambda m: m[0] if m[2] == f"#{may_close}" else f"{m[0].rstrip()} issue ", text)
     mentioned: set[str] = set()
 
     def mention(found: re.Match[str]) -> str:
-        if not found[3] and len(mentioned) < MOST_MENTIONS:
+        if not found[3] and len(mentioned) < mentions:
             mentioned.add(found[2].lower())
         return found[0] if found[2].lower() in mentioned else f"@{_BREAK}{found[2]}"
 

@@ -53,3 +53,9 @@ def destination(
     if not repository and routine.outputs.push and pull_number(request) and not cannot_push:
         return routine.outputs.push
     return pull_request_outputs(routine).get(repository)
+
+
+def branch_prefix(routine: Routine, output: PullRequestOutput | PushOutput | None) -> str:
+    if isinstance(output, PullRequestOutput) and output.branch_prefix is not None:
+        return output.branch_prefix
+    return "claude/" if routine.agent.engine == "claude" else "routine/"

@@ -11,7 +11,7 @@ from routinectl.context import Context
 from routinectl.errors import RoutineError
 from routinectl.log import one_line
 from routinectl.model import SUCCESSES, Ending, Run
-from routinectl.outputs import announce
+from routinectl.outputs import announce, receipt
 from routinectl.outputs.delivery import Courier
 from routinectl.outputs.vetting import kept_memory, vetted_result
 from routinectl.stages.settle import settle
@@ -27,6 +27,7 @@ def publish(ctx: Context, run: Run, folder: Path) -> Run:
         if lost := _notify(ctx, routine, run, settled.notices):
             run = settle(ctx, run, replace(ending, notes=(*ending.notes, *lost))).run
     announce(ctx, run)
+    receipt.discard(ctx, run)
     for note in run.notes:
         ctx.log.warning(note)
     ctx.log.summary(_summary(run))
@@ -59,10 +60,8 @@ def _notify(ctx: Context, routine: Routine, run: Run, notices: list[str]) -> lis
         ctx.log.info(f"With --publish, it would notify: {text}")
         return []
     try:
-        if routine.notify.url_secret not in ctx.secrets:
-            raise RoutineError(f"The secret {routine.notify.url_secret} is not set.")
         links = [run.holder.url] if run.holder and run.holder.url else []
-        notify.send(ctx.secrets[routine.notify.url_secret], text, links=links)
+        notify.send(notify.address(ctx.secrets, routine.notify.url_secret), text, links=links)
     except RoutineError as error:
         return [f"A notice was not delivered. {error.message}"]
     return []

@@ -6,10 +6,9 @@ The test plays the agent's job: it fills the result folder, with honest work or 
 import json
 import os
 import re
-import subprocess
-import sys
 import textwrap
 import threading
+from contextlib import nullcontext
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -22,13 +21,11 @@ from click.testing import CliRunner
 from routinectl import wiring
 from routinectl.checks import load_checked
 from routinectl.cli import main
-from routinectl.ledger.branch import BRANCH
+from routinectl.ledger.branch import BRANCH, LocalBranch
 from routinectl.model import BUNDLE_REF
 from tests.rig.user import User
 
 COST = 0.25
-# The command line, but for the pauses between tries.
-IMPATIENT = "import time; time.sleep = lambda seconds: None; from routinectl.cli import main; main()"
 
 
 class Hook(ThreadingHTTPServer):
@@ -73,6 +70,8 @@ class Jobs:
     def __init__(self, repo, user, folder):
         self.repo, self.user, self.folder = repo, user, folder
         self.secrets, self.numbers = {}, count(100)
+        # Most of a job's time goes on the ledger's trips to the server, which few of these tests are about.
+        self.ledger_over_http = False
 
     def deploy(self, routine="", files=None, **top):
         """Merge a routine named `job`. `routine` is its YAML, without prompt and agent."""
@@ -80,9 +79,17 @@ class Jobs:
         keys.pop("prompt") if "prompt_file" in keys else None
         config = yaml.safe_dump({"version": 1, **top, "routines": {"job": keys}})
         self.repo.commit({"routines.yaml": config, **(files or {})})
-        self.user.git("pull", "-q")
-        config = load_checked(self.user.path)
+        config = load_checked(self.checkout())
         self.wiring = wiring.of(config.routine("job"), config)
+
+    def checkout(self):
+        """The default branch as a job has it: shallow, and with only the files at its top."""
+        path = self.folder / self.repo.head()
+        if not path.exists():
+            self.user.git(
+                "clone", "-q", "--depth=1", "--filter=blob:none", "--sparse", self.repo.clone_url, path
+            )
+        return path
 
     def start(self, event=None, **inputs):
         """Pass the gate, by the repository's newest event of that name, or else by hand."""
@@ -96,6 +103,7 @@ class Jobs:
         return run
 
     def ledger(self):
+        self.user.git("pull", "-q")
         return self.user.routinectl("runs", "--json", check=0).json()
 
 
@@ -107,9 +115,7 @@ class Run:
         self.folder.mkdir(parents=True)
         (self.temp / "event.json").write_text(json.dumps(payload))
         self.claim, self.changes, self.trees = "", [], {}
-        helper = jobs.user
-        options = ("--depth=1", "--filter=blob:none", "--sparse")
-        helper.git("clone", "-q", *options, self.repo.clone_url, self.temp / "checkout")
+        self.checkout = jobs.checkout()
 
     @property
     def id(self):
@@ -153,14 +159,15 @@ class Run:
         assert ended.code == code, ended.log
         return ended
 
-    def spawn_publish(self):
-        command = [sys.executable, "-c", IMPATIENT, "job", "publish"]
-        env = self.environment(self.jobs.wiring.publish)
-        return subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True, start_new_session=True)
-
     def job(self, needs, *arguments):
         env = self.environment(needs)
-        with mock.patch.dict(os.environ, env, clear=True), mock.patch("routinectl.outputs.delivery.time"):
+        on_disk = mock.patch("routinectl.control.runner.Branch", lambda *_: LocalBranch(self.repo.git.path))
+        with (
+            mock.patch.dict(os.environ, env, clear=True),
+            mock.patch("routinectl.outputs.delivery.time"),
+            mock.patch("routinectl.notify.time"),
+            nullcontext() if self.jobs.ledger_over_http else on_disk,
+        ):
             done = CliRunner().invoke(main, ["job", *arguments], catch_exceptions=False)
         outputs = dict(line.split("=", 1) for line in Path(env["GITHUB_OUTPUT"]).read_text().splitlines())
         return Ended(done.exit_code, done.output, Path(env["GITHUB_STEP_SUMMARY"]).read_text(), outputs)
@@ -184,7 +191,7 @@ class Run:
             "GITHUB_SERVER_URL": hub.url,
             "GITHUB_STEP_SUMMARY": str(self.temp / "summary"),
             "GITHUB_TOKEN": hub.token(self.repo, permissions=dict(needs.permissions)),
-            "GITHUB_WORKSPACE": str(self.temp / "checkout"),
+            "GITHUB_WORKSPACE": str(self.checkout),
             "ROUTINE_CLAIM": self.claim,
             "RUNNER_TEMP": str(self.temp),
         } | {name: value for name, value in self.jobs.secrets.items() if name in needs.secrets}

@@ -6,7 +6,8 @@ import shlex
 import pytest
 import yaml
 
-from tests.outputs.jobs import changed, code_branches, tree_of
+from tests.gate.test_local import pass_time
+from tests.outputs.jobs import Hook, changed, code_branches, tree_of
 
 BEFORE = {
     "old.txt": "kept\n" * 20,
@@ -61,6 +62,21 @@ def test_commits_that_were_never_pushed_stay_private(user, repo):
     user.commit(routine("echo a > a.txt") | {"private.txt": "mine\n"})
     user.routinectl("run", "job", "--publish", "--no-sandbox", check=0)
     assert (changed(repo.pulls[0]), len(repo.pulls[0].commits)) == (["a.txt"], 1)
+
+
+def test_a_local_timer_sends_its_message_and_a_run_by_hand_only_shows_it(user):
+    report = json.dumps({"outcome": "done", "summary": "Looked.", "message": "All is well."})
+    keys = {"host": "local", "sandbox": False, "outputs": {"message": {"url_secret": "HOOK"}}}
+    script = f'echo {shlex.quote(report)} > "$ROUTINE_REPORT"'
+    user.commit(routine(script, triggers=[{"schedule": "* * * * *"}], **keys))
+    with Hook() as hook:
+        user.env["HOOK"] = hook.url
+        user.routinectl("confirm", "job", check=0)
+        pass_time(user, 5)
+        user.routinectl("tick", "--local", check=0)
+        assert "it would send the message" in user.routinectl("run", "job", check=0).stderr
+        hook.shutdown()
+    assert hook.texts == ["All is well."]
 
 
 def test_without_publish_the_change_is_a_local_branch_and_the_rest_is_printed(user):

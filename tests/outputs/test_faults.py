@@ -1,14 +1,21 @@
 """Every request that publish makes fails once, in each way, and the job is re-run until it is green."""
 
+import json
 import os
 import re
 import signal
-from types import SimpleNamespace
+import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
+from queue import SimpleQueue
+from unittest import mock
 
 import pytest
 
+from routinectl.errors import LedgerError
 from routinectl.ledger.branch import BRANCH
-from tests.outputs.jobs import code_branches, tree_of
+from tests.outputs.jobs import code_branches, recovery_command, tree_of
 from tests.rig.github.faults import Fault
 
 ROUTINE = """
@@ -55,17 +62,24 @@ class EachRequestOnce(Fault):
 
 
 def publish_until_green(run, github, kind):
-    job = SimpleNamespace(process=None)
-    kill = {"call": lambda _: os.killpg(job.process.pid, signal.SIGKILL)} if kind == "killed" else {}
+    started, log = SimpleQueue(), run.temp / "log"
+    kill = {"call": lambda _: os.killpg(started.get(), signal.SIGKILL)} if kind == "killed" else {}
     github.faults.append(fault := EachRequestOnce(**KINDS[kind], **kill))
-    for _ in range(80):
-        job.process = run.spawn_publish()
-        log = job.process.communicate()[1]
-        assert "Traceback" not in log, log
-        if job.process.returncode == 0 and "is not shown" not in log:
-            github.faults.clear()
-            return fault
-    pytest.fail(log)
+    command = [sys.executable, "-I", Path(__file__).with_name("launcher.py")]
+    with subprocess.Popen(command, env={}, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as jobs:
+        for _ in range(80):
+            log.write_text("")
+            started = SimpleQueue()  # a request may come before the id of its process is read
+            print(
+                json.dumps([str(log), run.environment(run.jobs.wiring.publish)]), file=jobs.stdin, flush=True
+            )
+            started.put(int(jobs.stdout.readline()))
+            code, said = int(jobs.stdout.readline()), log.read_text()
+            assert "Traceback" not in said, said
+            if code == 0 and "is not shown" not in said:
+                github.faults.clear()
+                return fault
+    pytest.fail(said)
 
 
 def settlements(repo):
@@ -100,9 +114,7 @@ def test_every_write_exists_once_and_the_run_is_charged_once(jobs, repo, github,
     assert [content for _, content in command.reactions].count("+1") == 1
     assert (run.record["status"], run.record["usd"]) == ("done", 0.25)
     assert {float(usd) for usd in settlements(repo)} <= {0, 0.25}
-    # Killed between sending a message and recording it, publish can't know that it went. Its key is the same.
-    assert set(hook.keys) == {run.id}
-    assert len(hook.received) == 1 or kind == "killed"
+    assert hook.keys == [run.id]
 
 
 @pytest.mark.slow
@@ -148,8 +160,28 @@ def test_a_message_that_was_refused_is_sent_by_the_rerun(jobs, hook):
     assert len(hook.received) == 1
 
 
+def test_a_message_is_not_sent_again_when_the_ledger_could_not_be_told(jobs, repo, hook):
+    jobs.deploy("outputs: {message: {url_secret: HOOK}}")
+    run = jobs.start().report(message="Go.")
+    with mock.patch("routinectl.stages.publish.settle", side_effect=LedgerError("It is down.")):
+        run.publish(code=1)
+    run.publish()
+    assert (len(hook.received), run.record["status"]) == (1, "done")
+    assert repo.git("for-each-ref", "refs/routines/sent") == ""
+
+
 def test_a_rate_limit_past_the_bound_is_not_waited_for(jobs, github):
     jobs.deploy("outputs: {issue: {}}")
     run = jobs.start().report(issues=WRITES["issues"])
     github.fail("POST", "/issues$", rate_limit="primary", retry_after=3000)
     assert "rate limit" in run.publish(code=1).log
+
+
+def test_a_job_that_is_short_of_time_settles_and_leaves_the_rest_to_a_rerun(jobs, repo):
+    jobs.deploy()
+    run = jobs.start().change({"a.txt": "a\n"}).report()
+    with mock.patch("routinectl.outputs.delivery._LONGEST_DELIVERY", timedelta(seconds=-1)):
+        assert recovery_command(run.publish(code=1).log)
+    assert run.record["reason"] == "could not open a pull request: the job's time ran out"
+    run.publish()
+    assert len(repo.pulls) == 1

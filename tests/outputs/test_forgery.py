@@ -94,6 +94,7 @@ def test_protected_paths_however_they_are_reached(jobs, repo, run):
 
 
 def test_the_file_behind_a_protected_link_is_protected(repo, run, user):
+    user.git("pull", "-q")
     user.run("sh", "-c", "mkdir docs; echo rules > docs/rules.md; ln -s docs/rules.md CLAUDE.md", check=0)
     user.commit()
     user.push()

@@ -52,7 +52,7 @@ def test_a_review_keeps_remarks_that_are_off_the_diff_in_its_body(jobs, repo):
     jobs.deploy("{triggers: [pull_request: opened], outputs: {review: {required: true}}}")
     pull = repo.open_pull({"a.py": "one\ntwo\n"})
     remarks = [
-        {"path": "a.py", "line": 2, "body": "On the diff."},
+        {"path": "a.py", "line": 2, "body": "On the diff. @ann"},
         {"path": "a.py", "line": 3, "body": "Past its end."},
         {"path": "README.md", "line": 1, "body": "In another file."},
     ]
@@ -61,6 +61,7 @@ def test_a_review_keeps_remarks_that_are_off_the_diff_in_its_body(jobs, repo):
     [review] = pull.reviews
     assert review.state == "COMMENTED"
     assert [(comment["path"], comment["line"]) for comment in review.comments] == [("a.py", 2)]
+    assert "@ann" not in review.comments[0]["body"]
     assert "`a.py:3`\nPast its end." in review.body
     assert "In another file." in review.body
     assert "On the diff." not in review.body
@@ -80,6 +81,13 @@ def test_a_required_output_that_is_missing_is_no_success(jobs, hook):
     run = jobs.start().report()
     assert run.publish(code=1).outputs == {}
     assert "outputs.message is required" in run.record["reason"]
+
+
+def test_a_change_that_no_output_takes_does_not_make_a_run_done(jobs):
+    jobs.deploy("outputs: {issue: {}}")
+    run = jobs.start().change({"a.txt": "a\n"}).report()
+    assert recovery_command(run.publish().log)
+    assert run.record["status"] == "nothing_to_do"
 
 
 def test_a_failed_verify_holds_back_the_code_but_not_the_issue(jobs, repo):

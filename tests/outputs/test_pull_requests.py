@@ -1,3 +1,5 @@
+import json
+
 from routinectl.marks import Mark, read_marker, read_trailer
 from tests.outputs.jobs import changed, code_branches, recovery_command, tree_of
 
@@ -55,6 +57,18 @@ def test_an_open_pull_request_stops_the_next_run_before_it_spends(jobs, repo):
     assert not skipped.claim
     assert skipped.record["reason"] == "caps.open_prs is 1, and pull request #2 is still open"
     assert jobs.start(subject="another").claim
+
+
+def test_an_open_pull_request_is_found_without_listing_a_crowd_of_newer_ones(jobs, repo, github, monkeypatch):
+    for module in ("github.client", "outputs.proposals"):
+        monkeypatch.setattr(f"routinectl.{module}.PAGE_SIZE", 1)
+    jobs.deploy()
+    jobs.start().change({"a.txt": "a\n"}).report().publish()
+    for name in "xyz":
+        repo.open_pull({name: name})
+    start = len(github.requests)
+    assert "pull request #1 is still open" in jobs.start().record["reason"]
+    assert sum(request.path.endswith("/pulls") for request in github.requests[start:]) == 2
 
 
 def test_the_same_change_is_proposed_once_and_stays_declined(jobs, repo):
@@ -206,6 +220,34 @@ def test_an_app_opens_linked_pull_requests_in_two_repositories(jobs, repo, githu
     assert f"{repo.html_url}/pull/1" in there.body
 
 
+def test_only_the_pull_request_in_this_repository_may_close_the_runs_issue(jobs, repo, github):
+    docs = github.create_repo("acme/docs")
+    jobs.secrets["PAT"] = github.token()
+    jobs.deploy("repositories: [{name: acme/docs, pull_request: {}}]", github={"token_secret": "PAT"})
+    run = jobs.start(subject="issue/7").change({"a.py": "1\n"}).change({"a.md": "1\n"}, repo=docs)
+    run.report(summary="Fixes #7", title="Fixes #7").publish()
+
+    [here], [there] = repo.pulls, docs.pulls
+    assert (here.title, there.title) == ("Fixes #7", "Fixes issue #7")
+    assert ("Fixes #7" in here.body, "Fixes #7" in there.body) == (True, False)
+    assert docs.git("log", "-1", "--format=%s", there.head_sha) == "Fixes issue #7"
+
+
+def test_an_app_that_may_read_members_does_so_to_ask_a_team(jobs, repo, github):
+    rights = {"contents": "write", "pull-requests": "write", "members": "read"}
+    app = github.install_app(repo, permissions=rights)
+    jobs.secrets["KEY"] = app.private_key
+    access = {"app": {"client_id": app.client_id, "private_key_secret": "KEY"}}
+    jobs.deploy("outputs: {pull_request: {reviewers: [acme/docs, maintainer]}}", github=access)
+    github.fail("POST", "/requested_reviewers$", status=422, nth=2)
+    run = jobs.start().change({"a.txt": "a\n"}).report()
+
+    assert "read the organization's members" in run.publish(code=1).log
+    assert repo.pulls[0].reviewers == ["maintainer"]
+    [minted] = [request for request in github.requests if request.path.endswith("/access_tokens")]
+    assert json.loads(minted.body)["permissions"]["members"] == "read"
+
+
 def test_a_key_that_is_no_key_is_named_and_the_work_is_kept(jobs, repo):
     jobs.secrets["APP_KEY"] = "only the first line of the file"
     jobs.deploy(github={"app": {"client_id": "Iv1.abc", "private_key_secret": "APP_KEY"}})
@@ -224,6 +266,7 @@ def test_a_token_of_ones_own_opens_the_pull_request(jobs, repo, github):
 
 def test_signed_commits_have_the_same_tree_and_the_ledger_gets_them_too(jobs, repo):
     jobs.deploy(files=BEFORE)
+    jobs.ledger_over_http = True
     repo.rulesets = {"**": ["required_signatures"]}
     run = jobs.start().change(shell=EVERY_KIND_OF_CHANGE).report()
     run.publish()
@@ -244,6 +287,13 @@ def test_push_adds_a_commit_to_the_pull_request_that_started_the_run(jobs, repo)
 
     assert (len(repo.pulls), len(pull.commits), changed(pull)) == (1, 3, ["a.py", "b.py"])
     assert repo.read("a.py", pull.head_sha) == "x = 1\n"
+
+
+def test_a_change_for_push_with_no_pull_request_to_take_it_is_a_lost_write(jobs):
+    jobs.deploy("{triggers: [comment: /fix], outputs: {push: {}}}")
+    run = jobs.start().change({"a.txt": "a\n"}).report()
+    assert recovery_command(run.publish(code=1).log)
+    assert run.record["reason"].startswith("nothing was published")
 
 
 def test_push_never_reaches_the_default_branch(jobs, repo):

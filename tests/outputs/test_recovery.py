@@ -1,5 +1,11 @@
 """The printed command is run as it stands."""
 
+from types import SimpleNamespace
+
+from routinectl.github.client import GitHub
+from routinectl.model import Holder
+from routinectl.outputs.recovery import recovery_note
+from routinectl.result import Change
 from tests.outputs.jobs import recovery_command
 from tests.rig.tools import need
 from tests.rig.user import User, search_path
@@ -36,6 +42,13 @@ def test_from_the_artifact_for_each_repository(jobs, repo, github, user, tmp_pat
     assert recovery_command(own) in ended.log
     assert recover(user, recovery_command(own), github) == run.trees[""]
     assert recover(elsewhere, recovery_command(other), github) == run.trees["acme/docs"]
+
+
+def test_it_names_an_enterprise_server(tmp_path):
+    github = GitHub("acme/widgets", "", "https://git.example.com/api/v3", "https://git.example.com")
+    run = SimpleNamespace(id="abc", routine="job", holder=Holder("7"))
+    note = recovery_note(SimpleNamespace(disposable=True, github=github), run, Change("", "0", "b"), tmp_path)
+    assert "gh run download 7 --repo git.example.com/acme/widgets --name" in note
 
 
 def test_from_this_machine(user):

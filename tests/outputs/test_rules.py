@@ -109,6 +109,7 @@ def test_protected_and_allowed_paths(routine, path, allowed, is_refused):
     [
         ("outputs: {pull_request: {allowed_paths: [a, .github/**]}}", "outputs pull_request allowed_paths 1"),
         ("outputs: {pull_request: {allowed_paths: [docs/]}}", "outputs pull_request allowed_paths 0"),
+        ("outputs: {pull_request: {reviewers: [ann, acme/docs]}}", "outputs pull_request reviewers 1"),
         ("outputs: {review: {}}", "outputs review"),
         ("outputs: {comment: {}}", "outputs comment"),
         ("outputs: {issue: {max: 0}}", "outputs issue"),
