@@ -88,7 +88,7 @@ def _reserve(ctx: Context, store: Store, orders: Sequence[Order], sandbox: bool)
     # Parked first: it may be woken the moment that it is in the ledger, and this process may be killed.
     unclaimed = {order.request: order.text for order in orders if store.parked(order.request) is None}
     for request, text in unclaimed.items():
-        store.park(request, text, sandbox)
+        store.park(request, text, sandbox, ctx.github is not None)
     try:
         names = ", ".join(sorted({order.request.routine for order in orders}))
         decided = decide(ctx, change, f"{names}: fired")

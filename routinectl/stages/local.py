@@ -28,7 +28,7 @@ class Store:
     def result(self, run_id: str) -> Path:
         return self.path / "runs" / run_id
 
-    def park(self, request: Request, text: str, sandbox: bool, publish: bool | None = None) -> None:
+    def park(self, request: Request, text: str, sandbox: bool, publish: bool) -> None:
         file = self._parked(request)
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         file.write_text(json.dumps({"text": text, "sandbox": sandbox, "publish": publish}))
@@ -40,8 +40,7 @@ class Store:
 
     def publishes(self, request: Request, otherwise: bool) -> bool:
         """That is for whoever asked for the run to say, not for whichever command wakes it."""
-        wanted = self._kept(request).get("publish")
-        return otherwise if wanted is None else bool(wanted)
+        return bool(self._kept(request).get("publish", otherwise))
 
     def forget(self, request: Request) -> None:
         self._parked(request).unlink(missing_ok=True)
