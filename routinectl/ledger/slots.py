@@ -9,7 +9,7 @@ from routinectl.triggers.schedule import timer
 
 ITSELF = "routine"  # in `seen`: when the routine was first seen at all
 _EARLY = timedelta(minutes=2)  # GitHub's clock and the runner's may differ
-_LATE = timedelta(days=1)  # how long before its first sighting a slot may be, when GitHub vouches for it
+_LATE = timedelta(days=1)  # a firing this long after a slot may still be for that slot
 
 
 def event_id(trigger: EventTrigger) -> str:
@@ -29,11 +29,14 @@ def due(standing: RoutineState, routine: Routine, now: datetime, fired: str | No
     for trigger in routine.timers:
         clock = timer(routine.name, trigger)
         seen = standing.seen.get(clock.id)
+        slot, floor = clock.latest(now), seen or now
         if fired in clock.crons:
-            slot, floor = clock.latest(now + _EARLY), seen and seen - _LATE
-        else:
-            slot, floor = clock.latest(now), seen or now
-        if slot and all(slot > time for time in (floor, standing.last_slot) if time):
+            slot = clock.latest(now + _EARLY)
+            # A firing shows that the schedule was live before a tick saw it, but not which slot an
+            # interval's cron meant: that fires between slots too.
+            if seen is None or clock.pattern.period == 1:
+                floor = min(floor, now - _LATE)
+        if slot and slot > max(floor, standing.last_slot or floor):
             key, words = f"slot/{slot.isoformat()}", f"schedule: {clock.words}"
             requests.append(
                 Request(routine.name, "schedule", key, words, slot=slot, approval=trigger.approval)
