@@ -8,7 +8,7 @@ from routinectl.context import Context, Delivery
 from routinectl.errors import GitHubError, RoutineError
 from routinectl.ledger import slots
 from routinectl.ledger.policy import Policy
-from routinectl.ledger.state import State
+from routinectl.ledger.state import KEYS_LAST, State
 from routinectl.model import QUEUED, Request, Run
 from routinectl.stages.intake import event_request, event_text
 from routinectl.stages.settle import decide
@@ -30,14 +30,20 @@ def gate(
 
     state = ctx.ledger.read()
     earlier = _handled_here(ctx, state, routine) or state.runs.get(waiter_id)
+    if retry and not earlier:
+        earlier = _in_history(ctx, routine, waiter_id)
     if earlier and earlier.routine != routine.name:
         return f"run {earlier.id} belongs to another routine"
+    if earlier and earlier.status in QUEUED and earlier.question:  # its text is in the saved conversation
+        return adopt(ctx, earlier, earlier.request.text_digest, skip=None, start=start)
     if earlier and fire and not earlier.request.event and fire.text_digest != earlier.request.text_digest:
         return f"this is not the text of run {earlier.id}"
     if earlier and earlier.status in QUEUED:
         return _start_waiter(ctx, routine, earlier, delivery, start)
     if not retry:
         return f"run {earlier.id} is no longer waiting" if earlier else "no such run is waiting"
+    if earlier and _was_called_off(earlier):
+        return f"run {earlier.id} is no longer waiting ({earlier.reason}), and only a new fire starts another"
     return _retry(ctx, routine, state, earlier or _request(ctx, routine, delivery, actor), start)
 
 
@@ -93,6 +99,18 @@ def _request(ctx: Context, routine: Routine, delivery: Delivery, actor: str) -> 
 def _handled_here(ctx: Context, state: State, routine: Routine) -> Run | None:
     runs = reversed(state.runs_of(routine.name))
     return next((run for run in runs if run.holder and run.holder.id == ctx.holder.id), None)
+
+
+def _in_history(ctx: Context, routine: Routine, waiter_id: str) -> Run | None:
+    names = [name for name in (ctx.holder.id, waiter_id) if name]
+    runs = ctx.ledger.history(routine.name, since=ctx.now() - KEYS_LAST, one_of=names)
+    return next((run for run in runs if run.id in names or (run.holder and run.holder.id in names)), None)
+
+
+def _was_called_off(run: Run) -> bool:
+    """A fire with text is woken by a re-run, which with a person's token looks like their wish to retry."""
+    has_waited = bool(run.request.text_digest) and not run.request.event and run.ended != run.created
+    return has_waited and (run.status == "refused" or (run.status == "skipped" and not run.started))
 
 
 def _start_waiter(ctx: Context, routine: Routine, waiter: Run, delivery: Delivery, start: bool) -> Verdict:

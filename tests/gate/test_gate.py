@@ -167,6 +167,8 @@ def test_an_old_workflow_file_hands_its_event_on(live, direct, repo, user):
     repo.drop("push")
     user.push("old")
     live.deploy("triggers: [{release: published}, {api: true}]\nsecrets: [EXTRA]")
+    repo.secrets["EXTRA"] = "a made-up value"
+    repo.drop("push")  # of the release's tag
     repo.publish_release("v1", target=user.git("rev-parse", "old"))
     repo.dispatch_workflow("routine-job.yml", {"text": "a note"}, ref="old")
 
@@ -254,3 +256,36 @@ def test_rerunning_failed_jobs_spends_nothing(live, repo, actions, tmp_path):
     assert (tmp_path / "agents").read_text() == "ran\n"
     assert (again.conclusion, live.statuses) == ("failure", ["failed"])
     assert "Re-run all jobs" in again.jobs["agent"].log
+
+
+def test_a_fire_that_is_denied_on_its_way_stays_denied(live, direct, user):
+    """A person's token wakes it by a re-run, which looks like their wish to try again."""
+    live.deploy("caps: {parallel: 1}")
+    live.fire(), live.fire(text="unwanted")
+    busy, _ = direct.gate(), direct.gate()
+    user.routinectl("pause", check=0)
+    direct.finish(busy)
+    user.routinectl("resume", check=0)
+    user.routinectl("deny", live.runs[1]["id"], check=0)
+
+    (woken,) = direct.drain()
+
+    assert live.statuses == ["nothing_to_do", "refused"]
+    assert "denied by maintainer" in woken.gate.log
+
+
+def test_a_woken_run_can_be_rerun_from_history(live, direct, repo):
+    live.deploy(f"triggers: [{{schedule: {daily_at(hours=2)[0]}}}]")
+    live.tick()
+    live.pass_time(hours=3)
+    live.tick()
+    (woken,) = direct.drain()
+    live.pass_time(days=3)
+    live.deploy("triggers: []", compiled=False)
+    live.tick()
+    assert live.runs == []
+
+    repo.rerun(woken)
+    direct.drain()
+
+    assert live.statuses == ["nothing_to_do"]
