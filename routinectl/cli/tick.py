@@ -15,11 +15,13 @@ def tick(local: bool, repo: str | None, publish: bool, no_sandbox: bool) -> None
     It is safe to call from any timer, as often as you like. With --local it runs the routines that have
     `host: local`, and returns when they have ended.
     """
+    from routinectl.stages.local import Store
     from routinectl.stages.tick import tick_actions, tick_local
 
     here, local = site_and_ledger(repo, local)
     if local:
-        tick_local(here.here(local=True, publish=publish, sandbox=not no_sandbox))
+        ctx = here.here(local=True, publish=publish, sandbox=not no_sandbox)
+        tick_local(ctx, Store(here.private), sandbox=not no_sandbox)
         sys.exit(min(1, sum(child.wait() != 0 for child in here.children)))
     if publish or no_sandbox:
         raise click.UsageError("--publish and --no-sandbox go with --local.")

@@ -1,6 +1,7 @@
 """Events that never reached a gate: from forks, Dependabot and conflicted pull requests, or just lost."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -12,7 +13,7 @@ from routinectl.github.recent import Recent
 from routinectl.model import Request
 from routinectl.stages.intake import judge, lookup_in
 from routinectl.stages.sightings import Search, Sighting
-from routinectl.triggers.events import Payload, dig
+from routinectl.triggers.events import Event, Payload, dig
 from routinectl.triggers.fire import workflow_file
 from routinectl.triggers.match import mismatch
 from routinectl.triggers.vocabulary import KINDS
@@ -21,11 +22,19 @@ _DELIVERY = timedelta(minutes=2)  # from an event to its workflow run
 _SKEW = 5  # seconds between two of GitHub's records of one moment
 _JUDGED = (None, "success", "skipped")  # conclusions of a run whose gate has spoken, or soon will
 
+Guard = Callable[[], AbstractContextManager[None]]
+
 
 def missed(
-    ctx: Context, since: Mapping[str, Mapping[EventTrigger, datetime]], known: Callable[[str, str], bool]
+    ctx: Context,
+    since: Mapping[str, Mapping[EventTrigger, datetime]],
+    known: Callable[[str, str], bool],
+    guard: Guard = nullcontext,
 ) -> list[Request]:
-    """Oldest first. `since` is by routine; `known(routine, key)` says whether the ledger has a key."""
+    """Oldest first. `since` is by routine; `known(routine, key)` says whether the ledger has a key.
+
+    Each search, and each event, is looked into inside `guard`, which may let the rest go on after an error.
+    """
     starts = [start for triggers in since.values() for start in triggers.values()]
     if not starts:
         return []
@@ -34,7 +43,8 @@ def missed(
     for name, triggers in since.items():
         for kind in dict.fromkeys(trigger.kind for trigger in triggers):
             alike = {trigger: start for trigger, start in triggers.items() if trigger.kind == kind}
-            found += _missed(ctx, recent, ctx.config.routines[name], alike, partial(known, name))
+            with guard():
+                found += _missed(ctx, recent, ctx.config.routines[name], alike, partial(known, name), guard)
     return [request for _, request in sorted(found, key=lambda pair: pair[0])]
 
 
@@ -44,6 +54,7 @@ def _missed(
     routine: Routine,
     since: Mapping[EventTrigger, datetime],
     known: Callable[[str], bool],
+    guard: Guard,
 ) -> Iterator[tuple[datetime, Request]]:
     doubtful, settled = [], []
     for sighting in Search(recent, list(since), known).sightings():
@@ -53,7 +64,7 @@ def _missed(
             for trigger, start in since.items()
             if start.replace(microsecond=0) <= sighting.at and not mismatch(trigger, event)
         ]
-        if event.sender == BOT_NAME:  # GitHub starts nothing for what a job's token does, and means it
+        if event.sender == BOT_NAME and not _counts_from_a_job(routine, event):
             continue
         if triggers and not any(map(known, _keys(sighting))) and not _on_its_way(sighting, ctx.now()):
             doubtful.append((sighting, triggers))
@@ -72,10 +83,16 @@ def _missed(
         if event.ref.is_fork and event.time and own_runs:
             # A writer who labels a fork's pull request vouches for the head of that moment, not a later one.
             event = replace(event, commit=own_runs[0]["head_sha"])
-        request = judge(recent.lookup, routine, triggers, event)
-        if isinstance(request, Request):
-            used |= {request.key, *request.aliases}
-            yield sighting.at, request
+        with guard():
+            if isinstance(request := judge(recent.lookup, routine, triggers, event), Request):
+                used |= {request.key, *request.aliases}
+                yield sighting.at, request
+
+
+def _counts_from_a_job(routine: Routine, event: Event) -> bool:
+    """GitHub sends no event for what a job's token does, yet that is how many projects release and merge."""
+    may_be_own = routine.after is not None and routine.after.permissions.get("contents") == "write"
+    return (event.is_merge or event.kind == "release") and not may_be_own
 
 
 def _keys(sighting: Sighting) -> list[str]:

@@ -1,25 +1,28 @@
 """One pass over everything that no event will see to. Any number may run at once: the ledger decides."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 
-from routinectl import notify, wiring
+from routinectl import notify, outputs, wiring
 from routinectl.config.types import Routine
 from routinectl.context import Context
-from routinectl.errors import GitHubError, RoutineError
+from routinectl.errors import ConfigError, GitHubError, RoutineError
 from routinectl.github.client import GitHub
 from routinectl.github.workflows import workflow_states
 from routinectl.ledger import slots
 from routinectl.ledger.codec import Corrupt
 from routinectl.ledger.policy import Policy
 from routinectl.ledger.state import State
-from routinectl.model import Request, Run
+from routinectl.model import QUEUED, Request, Run
 from routinectl.stages.alarm_issue import show_alarms
 from routinectl.stages.confirmation import pending_reason
-from routinectl.stages.reconcile import missed
+from routinectl.stages.local import Store
+from routinectl.stages.reconcile import Guard, missed
 from routinectl.stages.settle import decide
 from routinectl.views.alarms import Alarm, alarms
 from routinectl.views.runs import sentence
+from routinectl.views.words import count
 
 LOOK_BACK = timedelta(days=3)
 _PUBLISH_TELLS = ("paused", "key")  # kinds of alarm that `notify` heard of when the run ended
@@ -32,26 +35,55 @@ def tick_actions(ctx: Context, github: GitHub) -> None:
         show_alarms(github, [Alarm("", "corrupt", error.message, error.hint)])
         raise
     routines = wiring.on_actions(ctx.config)
-    # Slots and waiters need only git, so trouble with the API must not hold them up.
-    try:
-        workflows, events, trouble = workflow_states(github), _missed_events(ctx, state, routines), None
-    except GitHubError as error:
-        workflows, events, trouble = None, [], error
+    troubles: list[GitHubError] = []
+
+    @contextmanager
+    def guard() -> Iterator[None]:
+        """Slots and waiters need only git, and one event that the API fails on must not hide the others."""
+        try:
+            yield
+        except GitHubError as error:
+            troubles.append(error)
+
+    workflows, events = None, []
+    with guard():
+        workflows = workflow_states(github)
+        events = _missed_events(ctx, state, routines, guard)
     raised = _tick(ctx, "actions", routines, events, workflows)
-    if trouble:
-        raise trouble
-    show_alarms(github, raised)
+    if workflows is not None:
+        show_alarms(github, raised)
+    if troubles:
+        raise troubles[0]
     _ping(ctx)
 
 
-def tick_local(ctx: Context) -> None:
+@contextmanager
+def alarm_if_unreadable(github: GitHub) -> Iterator[None]:
+    """For while the config is loaded: without one there is no tick to raise the alarm."""
+    try:
+        yield
+    except ConfigError as error:
+        message = f"routines.yaml can't be read, so nothing may run. {error.message}"
+        show_alarms(github, [Alarm("", "errored", message, "Run `routinectl lint`.")])
+        raise
+
+
+def tick_local(ctx: Context, store: Store, *, sandbox: bool) -> None:
+    def park(run: Run) -> None:
+        """Any command may wake a slot that waits, and it must run as this tick would have run it."""
+        store.park(run.request, "", sandbox, ctx.github is not None)
+
     state, ready = ctx.ledger.read(), []
     for routine in ctx.config.routines.values():
         if routine.enabled and (pending := pending_reason(ctx.root, state, routine)):
             ctx.log.warning(f"{routine.name}: {pending}")
         elif routine.host == "local":
             ready.append(routine)
-    _tick(ctx, "local", ready, [], None)
+    _tick(ctx, "local", ready, [], None, park)
+    if waited := {run.id for run in state.runs.values() if run.request.slot and run.status in QUEUED}:
+        for run in ctx.ledger.read().runs.values():
+            if run.id in waited and not run.is_open:  # superseded, so nothing else will tidy up
+                store.forget(run.request)
     _ping(ctx)
 
 
@@ -71,9 +103,13 @@ def _tick(
     routines: Collection[Routine],
     events: Sequence[Request],
     workflows: Mapping[str, str] | None,
+    park: Callable[[Run], None] = lambda run: None,
 ) -> list[Alarm]:
     def change(policy: Policy) -> tuple[list[Run], list[Alarm], list[Alarm]]:
         arrived = start_what_is_due(policy, routines, events)
+        for run in arrived:
+            if run.is_open:
+                park(run)
         raised = alarms(ctx.config, policy.state, host, workflows, policy.now)
         new = [alarm for alarm in raised if alarm.id not in policy.state.alarms]
         # An alarm about a workflow stands until GitHub has been asked again.
@@ -83,18 +119,20 @@ def _tick(
 
     arrived, raised, new = decide(ctx, change, "Tick")
     for run in arrived:
-        ctx.log.info(sentence(run))
+        if not run.holds_place:  # otherwise it was just started, and its own gate speaks for it
+            ctx.log.info(sentence(run))
+            outputs.announce(ctx, run)
     for alarm in raised:
         ctx.log.warning(str(alarm))
     for alarm in new:
         _notify(ctx, alarm)
-    tally = f"Tick: {len(arrived)} due or missed, {len(raised)} alarms."
+    tally = f"Tick: {len(arrived)} due or missed, {count(len(raised), 'alarm')}."
     ctx.log.info(tally)
     ctx.log.summary(tally)
     return raised
 
 
-def _missed_events(ctx: Context, state: State, routines: Collection[Routine]) -> list[Request]:
+def _missed_events(ctx: Context, state: State, routines: Collection[Routine], guard: Guard) -> list[Request]:
     since = {
         routine.name: {
             trigger: max(seen, ctx.now() - LOOK_BACK)
@@ -103,7 +141,7 @@ def _missed_events(ctx: Context, state: State, routines: Collection[Routine]) ->
         }
         for routine in routines
     }
-    return missed(ctx, {name: triggers for name, triggers in since.items() if triggers}, state.knows)
+    return missed(ctx, {name: triggers for name, triggers in since.items() if triggers}, state.knows, guard)
 
 
 def _notify(ctx: Context, alarm: Alarm) -> None:

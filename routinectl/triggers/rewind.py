@@ -8,13 +8,13 @@ from routinectl.triggers.events import Payload
 
 # The history's word -> the webhook's, where they differ.
 _ACTIONS = {"merged": "closed", "convert_to_draft": "converted_to_draft", "renamed": "edited"}
-_WITH_THE_FORM = timedelta(seconds=2)  # labels chosen while opening an issue are recorded just after it
+_ONE_STEP = timedelta(seconds=2)  # between the records of one act, such as opening an issue with labels
 _when = datetime.fromisoformat
 
 
 def history(part: str, item: Payload, changes: Sequence[Payload]) -> Iterator[tuple[str, Payload]]:
     """(time, payload) of its opening and of each change. `part` is "issue" or "pull_request"."""
-    chosen_by = _when(item["created_at"]) + _WITH_THE_FORM
+    chosen_by = _when(item["created_at"]) + _ONE_STEP
     later = [
         change
         for change in changes
@@ -23,6 +23,8 @@ def history(part: str, item: Payload, changes: Sequence[Payload]) -> Iterator[tu
     yield item["created_at"], {"action": "opened", part: _undo(item, later), "sender": item["user"]}
     for index, change in enumerate(changes):
         time = change["created_at"]
+        if change["event"] == "closed" and _is_at_the_merge(time, item):
+            continue  # the history has it twice, as merged and as closed
         # For an assignment, `actor` is who was assigned.
         sender = change.get("assigner") or change.get("review_requester") or change["actor"]
         payload = {key: change.get(key) for key in ("label", "assignee", "requested_reviewer")}
@@ -33,6 +35,10 @@ def history(part: str, item: Payload, changes: Sequence[Payload]) -> Iterator[tu
 def as_of(time: str, item: Payload, changes: Sequence[Payload]) -> Payload:
     """A change within that very second counts as a later one."""
     return _undo(item, [change for change in changes if _when(change["created_at"]) >= _when(time)])
+
+
+def _is_at_the_merge(time: str, item: Payload) -> bool:
+    return bool(item.get("merged_at")) and _when(time) >= _when(item["merged_at"]) - _ONE_STEP
 
 
 def _undo(item: Payload, changes: Sequence[Payload]) -> Payload:

@@ -87,7 +87,7 @@ class Timer:
         if self.host == "actions" and ctx.github:
             tick_actions(ctx, ctx.github)
         else:
-            tick_local(ctx)
+            tick_local(ctx, self.station.store, sandbox=self.station.sandbox)
 
     def _start_stranded(self, ctx: Context) -> None:
         """Starting a run twice is harmless: only one gate can claim it."""

@@ -124,3 +124,17 @@ def test_a_local_routine_is_pending_until_confirmed_as_it_stands(user, tmp_path)
     pass_time(user, 5)
     assert "pending" in user.routinectl("tick", "--local", check=0).stderr
     assert statuses(user) == ["nothing_to_do"]
+
+
+def test_a_slot_that_waits_is_published_as_its_tick_asked(user, repo):
+    routine = "host: local\nagent: {engine: command, run: echo new > a.txt}\n"
+    user.commit({"routines.yaml": config(routine + "triggers: [{schedule: every 1m, approval: required}]")})
+    user.push()
+    user.routinectl("confirm", "job", check=0)
+    pass_time(user, 5)
+    user.routinectl("tick", "--local", "--publish", check=0)
+    (waiter,) = user.routinectl("runs", "--local", "--json", check=0).json()
+
+    user.routinectl("approve", waiter["id"], "--local", check=0)
+
+    assert [name.startswith("routine/job") for name in sorted(repo.branches)] == [False, True]

@@ -181,3 +181,31 @@ def test_a_ledger_deleted_before_any_run_is_no_alarm(live, repo):
     live.tick()
 
     assert ("pause" in live.state, repo.issues) == (False, [])
+
+
+def test_one_event_that_cannot_be_judged_holds_up_nothing_else(live, repo, github):
+    live.deploy("triggers: [{pull_request: opened, where: {paths: ['*']}, approval: required}]")
+    live.tick()
+    live.pass_time(hours=1)
+    repo.drop("pull_request", 2)
+    _, sound = repo.open_pull({"a": "1"}), repo.open_pull({"b": "1"})
+    repo.workflow_states["routine-job.yml"] = "disabled_manually"
+    github.fail("GET", "/pulls/1/files$", status=422)
+
+    assert "pulls/1/files" in live.tick(check=1).stderr
+
+    assert [(run["request"]["subject"], run["status"]) for run in live.runs] == [("pr/2", "needs_approval")]
+    assert "disabled_manually" in repo.issues[-1].body
+    assert any(request.path.endswith(f"/statuses/{sound.head_sha}") for request in github.writes)
+
+
+def test_a_config_that_cannot_be_read_is_an_alarm(live, direct, repo):
+    live.deploy()
+    repo.commit({"routines.yaml": "routines: ["})
+
+    assert direct.gate().conclusion == "failure"
+    assert "routines.yaml:" in repo.issues[0].body
+
+    live.deploy()
+    live.tick()
+    assert repo.issues[0].state == "closed"

@@ -213,15 +213,33 @@ def test_nothing_is_invented(scene):
     assert tick(scene) == []
 
 
-def test_what_a_jobs_token_did_is_left_alone(scene):
+@pytest.mark.parametrize(
+    ("keys", "found"),
+    [
+        ({}, ["release published", "pull request #2 merged"]),
+        ({"after": {"permissions": {"contents": "write"}, "steps": [{"run": "true"}]}}, []),
+    ],
+    ids=["plain", "it may have done them itself"],
+)
+def test_of_what_a_jobs_token_did_only_releases_and_merges_count(scene, keys, found):
     senders = f"from: ['{ACTIONS_BOT}']"
-    repo = listen(
-        scene, f"{{issues: opened, {senders}}}", "release: published", "pull_request: merged", "push: main"
-    )
+    triggers = f"{{issues: opened, {senders}}}", "release: published", "pull_request: merged", "push: main"
+    repo = listen(scene, *triggers, **keys)
     repo.open_issue(by=ACTIONS_BOT)
     repo.publish_release("v1", by=ACTIONS_BOT)
     repo.merge(repo.open_pull({"a": "1"}), by=ACTIONS_BOT)
-    assert tick(scene) == []
+    assert words(tick(scene)) == found
+
+
+@pytest.mark.parametrize("order", [("merged", "closed"), ("closed", "merged")])
+def test_a_merge_is_one_event_in_either_order(order):
+    time = "2027-03-01T09:00:00Z"
+    pull = {"created_at": "2027-03-01T08:00:00Z", "merged_at": time, "user": None}
+    changes = [{"event": name, "created_at": time, "actor": None} for name in order]
+    found = [
+        (each["action"], each["pull_request"]["merged"]) for _, each in history("pull_request", pull, changes)
+    ]
+    assert found == [("opened", False), ("closed", True)]
 
 
 def test_a_push_is_found_behind_a_busy_branch(scene):
