@@ -29,7 +29,10 @@ def fire(ctx: Context, github: GitHub, request: Request, wanted: Fire) -> Fired:
     """Send nothing if the ledger knows this id already, or would refuse it."""
     state = ctx.ledger.read()
     if state.knows(request.routine, request.key):
-        earlier = next(run for run in ctx.ledger.history(request.routine) if run.request.key == request.key)
+        runs = ctx.ledger.history(request.routine, one_of=[request.key])
+        earlier = next((run for run in runs if run.request.key == request.key), None)
+        if earlier is None:
+            raise RoutineError("This id was fired before, and its record is gone.", "Use another --id.")
         ctx.log.info(f"This id was fired before, as run {earlier.id}. Nothing was sent.")
         return Fired(earlier.holder.url if earlier.holder else "", earlier)
     if refused := _refusal(ctx, state, request):
@@ -90,9 +93,11 @@ def _send(github: GitHub, routine: str, wanted: Fire, since: datetime) -> str:
             return url
         missing = RoutineError("GitHub took the fire, but shows no run for it.", again)
     except GitHubError as error:
-        if not error.may_have_landed:
+        if error.status in (403, 404):
             needs = "Actions" if wanted.source == "manual" else "Contents"
             raise RoutineError(error.message, f"The token needs `{needs}: write`.") from error
+        if not error.may_have_landed:
+            raise
         missing = RoutineError(f"{error.message}. No run has appeared.", again)
     for _ in _polls(_APPEARS_WITHIN):
         if new := set(_addresses(github, routine, wanted.id, since)) - earlier:

@@ -15,14 +15,17 @@ _SCP_STYLE = re.compile(r"(?:[^@/]+@)?([^:/]+):(?!//)(.+)")
 
 
 def server_url(environ: Mapping[str, str]) -> str:
-    host = environ.get("GH_HOST")
+    host = environ.get("GH_HOST", "").removeprefix("https://")
     return (environ.get("GITHUB_SERVER_URL") or (f"https://{host}" if host else _PUBLIC)).rstrip("/")
 
 
 def repository_of(remote: str, environ: Mapping[str, str]) -> str | None:
     """owner/name, if the git address `remote` is on the GitHub server in use."""
     scp = _SCP_STYLE.fullmatch(remote)
-    url = urlsplit(f"ssh://{scp[1]}/{scp[2].lstrip('/')}" if scp else remote)
+    try:
+        url = urlsplit(f"ssh://{scp[1]}/{scp[2].lstrip('/')}" if scp else remote)
+    except ValueError:
+        return None
     name = "/".join(url.path.rstrip("/").removesuffix(".git").split("/")[-2:])
     host, server = url.hostname or "", urlsplit(server_url(environ)).hostname or ""
     # ~/.ssh/config often gives GitHub another name, one for each account.
@@ -39,13 +42,18 @@ def connect(repository: str, environ: Mapping[str, str]) -> GitHub:
     return GitHub(repository, _token(server, environ), api.rstrip("/"), server)
 
 
+def _is_cloud(server: str) -> bool:
+    return server == _PUBLIC or server.endswith(".ghe.com")
+
+
 def _api_url(server: str) -> str:
-    is_cloud = server == _PUBLIC or server.endswith(".ghe.com")
-    return server.replace("://", "://api.") if is_cloud else f"{server}/api/v3"
+    return server.replace("://", "://api.") if _is_cloud(server) else f"{server}/api/v3"
 
 
 def _token(server: str, environ: Mapping[str, str]) -> str:
-    token = environ.get("GH_TOKEN") or environ.get("GITHUB_TOKEN") or ""
+    # As with gh, a company's own server has a variable of its own: GH_TOKEN may well be for github.com.
+    own = None if _is_cloud(server) else environ.get("GH_ENTERPRISE_TOKEN")
+    token = own or environ.get("GH_TOKEN") or environ.get("GITHUB_TOKEN") or ""
     if not token.strip() and (gh := shutil.which("gh", path=environ.get("PATH"))):
         command = [gh, "auth", "token", "--hostname", urlsplit(server).netloc]
         token = subprocess.run(command, env=environ, capture_output=True, text=True, check=False).stdout
@@ -53,4 +61,6 @@ def _token(server: str, environ: Mapping[str, str]) -> str:
         raise RoutineError(
             "No GitHub token was found.", "Set GH_TOKEN or GITHUB_TOKEN, or run `gh auth login`."
         )
+    if not re.fullmatch(r"[!-~]+", token.strip()):
+        raise RoutineError("The GitHub token holds a character that no token has.", "Copy it again.")
     return token.strip()

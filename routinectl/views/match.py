@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 
+from routinectl.config.hints import did_you_mean
 from routinectl.config.types import Config, EventTrigger, Routine
+from routinectl.errors import RoutineError
 from routinectl.triggers.events import Event, Payload, read_event
 from routinectl.triggers.fire import event_type
 from routinectl.triggers.match import mismatch, sender_mismatch
 from routinectl.triggers.own import own_work
 from routinectl.triggers.schedule import timer
+from routinectl.triggers.vocabulary import KINDS
+
+_NAMES = (*(kind.event for kind in KINDS.values()), "schedule", "repository_dispatch")
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,9 @@ class Verdict:
 
 
 def verdicts(config: Config, name: str, payload: Payload) -> list[Verdict]:
+    if name not in _NAMES:
+        hint = did_you_mean(name, _NAMES) or f"Use one of: {', '.join(_NAMES)}."
+        raise RoutineError(f"No trigger listens to an event named {name!r}.", hint)
     event = read_event(name, payload)
     found = [
         Verdict(routine.name, *_judge(routine, name, payload, event)) for routine in config.routines.values()
@@ -61,7 +69,7 @@ def _fit(routine: Routine, trigger: EventTrigger, event: Event) -> tuple[bool, s
         or sender_mismatch(
             trigger,
             event,
-            can_write=lambda: assume(f"{event.sender} has write access"),
+            can_write=lambda: assume(f"{event.sender or 'its sender'} has write access"),
             lands_merge=lambda: assume(f"the bot {event.sender} was merging a pull request"),
         )
         or own_work(routine.name, trigger, event)

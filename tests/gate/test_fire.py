@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from routinectl.ledger.branch import BRANCH
 from tests.rig.tools import need
 
 
@@ -151,3 +152,21 @@ def test_wait_ends_when_the_workflow_dies(live, direct, user, repo, github):
 
     assert "ended (cancelled) with no outcome" in process.communicate(timeout=60)[1]
     assert process.returncode == 1
+
+
+@pytest.mark.parametrize(("status", "blames_token"), [(403, True), (422, False)])
+def test_the_token_is_blamed_only_when_it_may_be_the_cause(live, user, github, status, blames_token):
+    live.deploy()
+    github.fail("POST", "/dispatches$", status=status)
+
+    assert ("Contents: write" in user.routinectl("fire", "job", check=1).stderr) == blames_token
+
+
+def test_a_known_id_whose_record_is_gone_is_not_sent_again(live, direct, user, repo, github):
+    live.deploy()
+    live.fire(id="build-9")
+    direct.drain()
+    repo.commit({"ledger.json": json.dumps({**live.state, "runs": {}})}, branch=BRANCH)
+
+    assert "fired before" in user.routinectl("fire", "job", "--id", "build-9", check=1).stderr
+    assert sent(github) == []

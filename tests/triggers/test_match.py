@@ -150,3 +150,4 @@ def test_the_command_explains_each_routine(user):
     )
     for text, said in [("{", "not JSON"), ("[]", "JSON object"), ('{"issue": 3}', "has no issue.number")]:
         assert said in user.routinectl("match", "issues", "-", input=text, check=1).stderr
+    assert "`issues`?" in user.routinectl("match", "issue", "-", input="{}", check=1).stderr
