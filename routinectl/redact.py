@@ -12,17 +12,19 @@ CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800
 # What may land inside a secret and leave it readable: grep's colours, or the line breaks of `base64`.
 _BREAK = re.compile(rf"{CONTROL.pattern}|\n")
 _URL_SAFE = str.maketrans("+/", "-_")
-_BASE64_WIDTHS = (76, 64)  # of `base64` and of `openssl base64`
+_BASE64_LINE = re.compile(r"(?<![\w+/])[\w+/]{12,76}(?![\w+/])", re.ASCII)
 
 
 class Redactor:
     def __init__(self, secrets: Mapping[str, str] | None = None) -> None:
         self._names: dict[str, str] = {}
+        self._encoded = ""  # every secret's base64
         for name, value in (secrets or {}).items():
             self.add(name, value)
 
     def add(self, name: str, value: str) -> None:
         forms = filter(None, (_BREAK.sub("", form) for form in _forms(value.strip())))
+        self._encoded += " ".join(["", *(_base64(value.strip(), offset) for offset in range(3))])
         found = self._names | dict.fromkeys(forms, name)
         # Longest first, so that a secret which contains another is hidden whole.
         self._names = dict(sorted(found.items(), key=lambda item: -len(item[0])))
@@ -33,7 +35,11 @@ class Redactor:
             if form in unbroken:
                 text = re.sub(f"(?:{_BREAK.pattern})*+".join(map(re.escape, form)), "***", text)
             text = text.replace(form, "***")  # its first letter may have looked like the end of a colour
-        return text
+        return _BASE64_LINE.sub(self._hide_wrapped, text) if self._names else text
+
+    def _hide_wrapped(self, line: re.Match[str]) -> str:
+        """A log gets wrapped base64 a line at a time, and each line starts or ends with its part."""
+        return "***" if line[0][:12] in self._encoded or line[0][-12:] in self._encoded else line[0]
 
     def find(self, data: bytes) -> str | None:
         """The name of a secret that `data` holds."""
@@ -54,9 +60,6 @@ def _forms(value: str) -> Iterator[str]:
         encoded = _base64(value, offset)
         yield from (encoded, encoded.translate(_URL_SAFE))
     # A log gets one line at a time, and a key file is often printed indented. Short lines are structure.
-    encoded = _base64(value, 0)
-    wrapped = (encoded[at : at + width] for width in _BASE64_WIDTHS for at in range(0, len(encoded), width))
-    yield from (line for line in wrapped if len(line) >= 16)
     for line in map(str.strip, value.splitlines()):
         if len(line) >= 32 and not line.startswith("-----"):
             yield line

@@ -29,6 +29,13 @@ def test_base64_is_hidden_a_line_at_a_time(width):
     assert (redact(first), redact(second).startswith("***")) == ("***", True)
 
 
+@pytest.mark.parametrize("start", range(20, 40))
+def test_a_secret_that_starts_in_the_middle_of_a_base64_line_is_hidden(start):
+    lines = encodebytes(f"{'x' * start}{SECRET}\nOTHER={'y' * 150}".encode()).decode().split()
+    hidden = [redact(line) for line in lines]
+    assert (hidden[0], "***" in hidden[1], hidden[-2]) == ("***", True, lines[-2])
+
+
 def test_colours_inside_a_secret_do_not_get_it_into_the_log(capsys):
     Log(redact).info("TOKEN=" + SECRET.replace("up", "\x1b[01;31m\x1b[Kup\x1b[m\x1b[K"))
     assert capsys.readouterr().err == "TOKEN=***\n"

@@ -15,6 +15,7 @@ from routinectl.workspace.copies import Box, copy_checkout, copy_listed
 from routinectl.workspace.files import plain_stat, remove
 from routinectl.workspace.history import History, new_store, write_agent_git
 from routinectl.workspace.snapshots import Snapshots, put_in_index
+from routinectl.workspace.submodules import own_files
 from routinectl.workspace.workspace import Workspace
 
 
@@ -129,9 +130,10 @@ def _after_setup(
 ) -> Workspace:
     """Take a folder in which `setup` ran on `head` to `base`, and keep all else that `setup` did."""
     store, files = snapshots.store, snapshots.files
+    submodules = _submodules(store, head)
+    in_submodules = own_files(target, submodules, history.objects.parent)
     remove(files / ".git")
     snapshots.begin(head, history.index)
-    submodules = _submodules(store, head)
     if base != head:
         _switch(snapshots, head, base)
     _give_git(box, files / ".git", snapshots, history, base, branch, origin)
@@ -145,7 +147,9 @@ def _after_setup(
     left = names(store("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", base, start))
     patterns = "".join(f"/{_literal(name)}\n" for name in left if "\n" not in name)
     (files / ".git/info/exclude").write_bytes(os.fsencode(patterns))
-    return Workspace(box.mount(snapshots.git.path, target, writable=True), snapshots, start, base)
+    return Workspace(
+        box.mount(snapshots.git.path, target, writable=True), snapshots, start, base, in_submodules
+    )
 
 
 def _switch(snapshots: Snapshots, head: str, base: str) -> None:

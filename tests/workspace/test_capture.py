@@ -5,6 +5,7 @@ import pytest
 from routinectl.errors import RoutineError
 from routinectl.model import BUNDLE_REF
 from routinectl.redact import Redactor
+from tests.rig.user import User
 
 FILES = {
     ".gitignore": "*.log\nbuild/\n",
@@ -149,8 +150,8 @@ def test_a_file_that_setup_unpacked_is_not_committed_unpacked(actions_job, user)
     user.write({"vault": "in the clear\n"})
     actions_job.open()
     actions_job.sh("echo more >> vault")
-    with pytest.raises(RoutineError, match=r"vault.*`crypt` filter"):
-        actions_job.capture()
+    assert actions_job.capture() is None
+    assert "vault needs git's `crypt` filter" in actions_job.workspace.faults[0]
 
 
 @pytest.mark.parametrize("driver", ["lfs", "git-crypt"])
@@ -160,8 +161,28 @@ def test_a_new_file_is_not_committed_past_a_filter_that_it_needs(local_job, user
     local_job.sh("mv old.bin moved.bin; echo '{}' > notes.ipynb")
     assert local_job.capture().paths == ("moved.bin", "notes.ipynb", "old.bin")
     local_job.sh("echo in the clear > new.bin")
-    with pytest.raises(RoutineError, match=f"new.bin.*`{driver}` filter"):
-        local_job.capture()
+    kept = local_job.capture().paths
+    assert ("notes.ipynb" in kept, "new.bin" in kept) == (True, driver == "lfs")
+    assert local_job.workspace.faults == [
+        f"new.bin needs git's `{driver}` filter, which is never run on an agent's files."
+    ]
+
+
+def test_an_edit_in_a_submodule_is_a_fault_and_a_build_there_is_not(actions_job, user):
+    library = User(user.home / "library")
+    library.commit({"code.py": "old\n"})
+    user.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.path, "lib")
+    user.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},bare")
+    (user.path / "bare").mkdir()
+    user.git("commit", "-qm", "Add submodules")
+    actions_job.open()
+    actions_job.sh("echo built > lib/code.pyc; echo work > kept.txt")
+    assert (actions_job.capture().paths, actions_job.workspace.faults) == (("kept.txt",), [])
+
+    actions_job.sh("echo newer > lib/code.py; echo x > bare/file")
+
+    assert actions_job.capture().paths == ("kept.txt",)
+    assert [fault.split()[0] for fault in actions_job.workspace.faults] == ["lib/code.py", "bare"]
 
 
 def test_line_ends_follow_the_attributes(job, user):

@@ -21,7 +21,7 @@ class Harvest:
     changed: dict[str, list[str]] = field(default_factory=dict)  # repository -> paths
     files: list[str] = field(default_factory=list)
     memory_changed: bool = False
-    faults: list[str] = field(default_factory=list)  # why a part was not kept
+    faults: list[str] = field(default_factory=list)  # why a part was not kept, or can't be published
 
     @property
     def size(self) -> int:
@@ -48,6 +48,7 @@ def gather(bench: Bench, routine: Routine, folder: Path, redact: Redactor) -> Ha
             harvest.changed[repository] = list(captured.paths)
             harvest.changes.append(Change(repository, captured.base, bundle))
             shutil.move(staging / bundle, folder / bundle)
+        harvest.faults += space.faults
 
     def files(globs: tuple[str, ...]) -> None:
         names = workspace.collect_files(bench.main.files, globs, staging / FILES)

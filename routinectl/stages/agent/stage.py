@@ -141,7 +141,7 @@ def _surroundings(routine: Routine, run: Run, start: Start, bench: Bench) -> dic
         "Working folder": f"{bench.cwd}, in {start.words}",
         # A large checkout is an overlay, which can't rename a folder in one step.
         "To move a folder": "use `mv`, as `git mv` may fail here" if bench.box.boxed else "",
-        "Submodules": "edits inside them are not kept" if plain_stat(bench.main.files, ".gitmodules") else "",
+        "Submodules": "edit nothing inside them" if plain_stat(bench.main.files, ".gitmodules") else "",
         "Other repositories": ", ".join(others),
         "Memory": f"{bench.memory}, a small folder that lasts between runs" if routine.memory else "",
         "Limits": f"{duration(routine.caps.timeout)}{budget}",
