@@ -97,9 +97,27 @@ def measure():
         repo = repos["tiny"]
         for number in range(50):
             repo.open_issue(f"Issue {number}")
-        tried, landed = github.pushes, repo.pushes
-        yield Figure(
-            "50 gates at once against a cap of 3", timed(direct.at_once, direct.gate, direct.queued())
-        )
+        tried, landed, stormed = github.pushes, repo.pushes, direct.queued()
+        yield Figure("50 gates at once against a cap of 3", timed(direct.at_once, direct.gate, stormed))
         yield Figure("Their pushes that landed", repo.pushes - landed, unit="")
         yield Figure("Their pushes that were tried", github.pushes - tried, unit="")
+        yield Figure("All 50 run, once the cap is raised", timed(_run_the_rest, direct, repo, stormed))
+
+
+def _run_the_rest(direct, repo, stormed):
+    claimed = [run for run in stormed if run.status == "in_progress"]
+    assert len(claimed) == 3
+    repo.drop("push")
+    repo.commit(
+        {
+            "routines.yaml": repo.read("routines.yaml").replace(
+                "runs_per_hour: 3}", "runs_per_hour: 99, runs_per_day: 99}"
+            )
+        }
+    )
+    direct.at_once(direct.finish, claimed)
+    repo.schedule("routinectl-tick.yml")
+    while woken := direct.queued():
+        direct.at_once(direct.whole, woken)
+    runs = codec.decode(repo.read("ledger.json", BRANCH).encode()).runs_of("capped")
+    assert [run.status for run in runs] == ["nothing_to_do"] * 50

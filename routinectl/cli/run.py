@@ -28,16 +28,21 @@ def run(
     from routinectl.errors import RoutineError
     from routinectl.stages.local import Store, run_here
     from routinectl.triggers.fire import fire_request
+    from routinectl.workspace import find_commit
 
     here, wanted = site(), make_fire("manual", text, text_file, subject, ref)
     ctx = here.here(local=not publish, publish=publish, sandbox=not no_sandbox)
     routine = ctx.config.routine(name)
     # Whoever can write to the ledger could approve the run anyway.
     request = replace(fire_request(routine, wanted, here.actor(local=True)), approval=False)
+    if ref:
+        find_commit(ctx.git, ctx.remote, ref)  # a typing error should not count as a failed run
     # Only Actions wakes what waits in the shared ledger, and it can't reach this machine.
     verdict = run_here(
         ctx, Store(here.private), routine, request, wanted.text, sandbox=not no_sandbox, can_wait=not publish
     )
     if isinstance(verdict, str):
         raise RoutineError(f"Nothing was started: {verdict}.")
+    if verdict.status == "refused" and verdict.reason.startswith("paused") and not ctx.switched_off:
+        ctx.log.info(f"To lift the pause: routinectl resume{'' if publish else ' --local'}")
     finish(verdict, as_json)

@@ -29,8 +29,7 @@ def fire(ctx: Context, github: GitHub, request: Request, wanted: Fire) -> Fired:
     """Send nothing if the ledger knows this id already, or would refuse it."""
     state = ctx.ledger.read()
     if state.knows(request.routine, request.key):
-        runs = ctx.ledger.history(request.routine, one_of=[request.key])
-        earlier = next((run for run in runs if run.request.key == request.key), None)
+        earlier = ctx.ledger.for_key(request)
         if earlier is None:
             raise RoutineError("This id was fired before, and its record is gone.", "Use another --id.")
         ctx.log.info(f"This id was fired before, as run {earlier.id}. Nothing was sent.")
@@ -122,10 +121,10 @@ def _dispatch(github: GitHub, routine: str, wanted: Fire) -> str:
 
 
 def _polls(seconds: float) -> Iterator[None]:
-    """Often at first, then every ten seconds, until the time is up."""
+    """Often at first, then every 20 seconds, until the time is up."""
     end, wait = time.monotonic() + seconds, 0.5
     yield
     while (left := end - time.monotonic()) > 0:
         time.sleep(min(wait, left))
-        wait = min(10.0, wait * 1.3)
+        wait = min(20.0, wait * 1.3)
         yield

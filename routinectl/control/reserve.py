@@ -122,10 +122,8 @@ def _arrive(ctx: Context, policy: Policy, request: Request) -> Answer | None:
 
 
 def _from_history(ctx: Context, request: Request) -> Answer:
-    for run in ctx.ledger.history(request.routine):
-        if run.request.key == request.key:
-            return Receipt(run, is_repeat=True)
-    return Refused("This id was fired before. Nothing was started.")
+    run = ctx.ledger.for_key(request)
+    return Receipt(run, is_repeat=True) if run else Refused("This id was fired before. Nothing was started.")
 
 
 def _take_back(ctx: Context, errors: dict[str, GitHubError]) -> dict[str, TakenBack]:

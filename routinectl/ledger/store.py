@@ -11,7 +11,7 @@ from routinectl.errors import GitError, GitHubError, LedgerError
 from routinectl.ledger import codec
 from routinectl.ledger.branch import BRANCH, Branch
 from routinectl.ledger.state import Pause, State
-from routinectl.model import Run
+from routinectl.model import Request, Run
 
 T = TypeVar("T")
 
@@ -79,6 +79,11 @@ class Ledger:
 
     def find(self, run_id: str) -> Run | None:
         return next(self.history(run_id), None)
+
+    def for_key(self, request: Request) -> Run | None:
+        """The run that used up the key of `request`."""
+        runs = self.history(request.routine, one_of=[request.key])
+        return next((run for run in runs if run.request.key == request.key), None)
 
     def history(
         self, mentioning: str = "", *, since: datetime | None = None, one_of: Collection[str] = ()

@@ -86,6 +86,13 @@ def test_a_killed_run_does_not_block_the_next(user, tmp_path):
     assert statuses(user) == ["failed", "nothing_to_do"]
 
 
+def test_a_mistyped_ref_is_no_run(user):
+    user.commit({"routines.yaml": config()})
+
+    assert "no commit named 'mian'" in user.routinectl("run", "job", "--ref", "mian", check=1).stderr
+    assert statuses(user) == []
+
+
 def test_publish_uses_the_shared_ledger(live, user, repo):
     live.deploy("caps: {runs_per_day: 1}\nagent: {engine: command, run: date > now.txt}")
 
