@@ -2,6 +2,7 @@
 
 import html
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,12 +10,13 @@ from routinectl import notify
 from routinectl.config.types import Routine
 from routinectl.context import Context
 from routinectl.errors import RoutineError
+from routinectl.ledger.policy import Policy
 from routinectl.log import one_line
 from routinectl.model import SUCCESSES, Ending, Run
 from routinectl.outputs import announce, receipt
 from routinectl.outputs.delivery import Courier
 from routinectl.outputs.vetting import kept_memory, vetted_result
-from routinectl.stages.settle import settle
+from routinectl.stages.settle import decide, settle
 
 
 def publish(ctx: Context, run: Run, folder: Path) -> Run:
@@ -25,7 +27,7 @@ def publish(ctx: Context, run: Run, folder: Path) -> Run:
         settled = settle(ctx, run, ending, memory)
         run = settled.run
         if lost := _notify(ctx, routine, run, settled.notices):
-            run = settle(ctx, run, replace(ending, notes=(*ending.notes, *lost))).run
+            run = decide(ctx, partial(_note, run, lost), f"{run.routine}: a notice of run {run.id} was lost")
     announce(ctx, run)
     receipt.discard(ctx, run)
     for note in run.notes:
@@ -65,6 +67,12 @@ def _notify(ctx: Context, routine: Routine, run: Run, notices: list[str]) -> lis
     except RoutineError as error:
         return [f"A notice was not delivered. {error.message}"]
     return []
+
+
+def _note(run: Run, notes: list[str], policy: Policy) -> Run:
+    """Not by a second ending, which a run that now needs approval would not take."""
+    run = policy.state.runs.get(run.id, run)
+    return policy.state.put(replace(run, notes=(*run.notes, *notes)))
 
 
 def _summary(run: Run) -> str:

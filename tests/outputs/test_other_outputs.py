@@ -131,6 +131,17 @@ def test_a_notice_that_is_lost_is_on_the_record(jobs, hook):
     assert "made-up-secret-path" not in ended.log
 
 
+def test_so_is_one_that_asks_for_an_approval(jobs, hook):
+    jobs.deploy("notify: {url_secret: HOOK}")
+    hook.answers = [500]
+    run = jobs.start().report(
+        "blocked", ending={"halt": "ask", "question": {"call": "Bash(ls)", "saved": "0"}}
+    )
+    run.publish()
+    assert run.record["status"] == "needs_approval"
+    assert run.record["notes"] == ["A notice was not delivered. The webhook answered 500."]
+
+
 def test_memory_is_saved_only_after_a_success(jobs, repo, tmp_path):
     jobs.deploy("memory: true")
     (tmp_path / "notes.md").write_text("stopped at step 3")
