@@ -100,7 +100,10 @@ def _standing(routine: RoutineState, run: Run, pause_after: int, now: datetime) 
     if (what := run.request.subject or run.id) not in routine.failures:
         routine.failures = [*routine.failures, what][-max(pause_after, 100) :]
     if pause_after and len(routine.failures) >= pause_after and not routine.pause:
-        notices.append(_pause(routine, f"{len(routine.failures)} runs failed in a row", now))
+        count = len(routine.failures)
+        notices.append(
+            _pause(routine, f"{count} runs failed in a row" if count > 1 else "its last run failed", now)
+        )
     return notices
 
 

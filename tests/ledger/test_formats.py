@@ -1,0 +1,42 @@
+"""What users stored opens whole in every later release. A fixture never changes: a new format adds one."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+from routinectl.checks import load_checked
+from routinectl.ledger import codec
+from routinectl.ledger.branch import LocalBranch
+from routinectl.ledger.policy import Policy
+from routinectl.ledger.store import Ledger
+from routinectl.stages.tick import start_what_is_due
+
+FORMAT_1 = Path(__file__).parent / "format-1"  # a state branch, and the routines.yaml that it was made under
+WRITTEN = datetime(2027, 1, 2, 4, tzinfo=UTC)
+
+
+def test_format_1_opens_whole(tmp_path):
+    branch = LocalBranch(tmp_path / "ledger.git")
+    files = {str(file.relative_to(FORMAT_1)): file.read_bytes() for file in FORMAT_1.rglob("*.*")}
+    branch.push(None, files, "As it was")
+    ledger, config = Ledger(branch, lambda: WRITTEN), load_checked(FORMAT_1)
+    state = ledger.read()
+
+    assert json.loads(codec.encode(state)) == json.loads(files["ledger.json"])
+    assert [(run.status, run.usd) for run in ledger.history()] == [
+        ("waiting", 0),
+        ("running", 0),
+        ("needs_approval", 0.5),
+        ("needs_approval", 0),
+        ("failed", 2.5),
+        ("done", 1.25),
+    ]
+    assert state.last_success("nightly").summary == "Removed dead code in café.py."
+    assert b"Stopped at src/b.py" in ledger.memory("nightly")
+    assert state.knows("review", "pr/11/opened") and state.knows("nightly", "slot/2026-12-28T03:07:00+00:00")
+    policy = Policy(state, config, WRITTEN)
+    assert policy.stop_reason("nightly") == "paused: its last run failed"
+    # Triggers are still known by the same ids, so an upgrade neither loses a slot nor looks for old events.
+    seen = {name: dict(standing.seen) for name, standing in state.routines.items()}
+    assert start_what_is_due(policy, list(config.routines.values()), []) == []
+    assert {name: standing.seen for name, standing in state.routines.items()} == seen
