@@ -84,7 +84,7 @@ def _from_root(_: click.Context, __: click.Parameter, path: str | None) -> str |
 @click.option("--verify", metavar="COMMAND", help="Must pass before code is published.")
 @click.option("--engine", help="claude, codex, gemini or command.")
 @click.option("--model", help="As the engine names it.")
-@click.option("--run", metavar="COMMAND", help="What `--engine command` runs.")
+@click.option("--run", metavar="COMMAND", help="Run this in place of an agent.")
 @click.option("--usd-per-run", metavar="USD", callback=_number, help="The budget of one run.")
 @click.option("--timeout", metavar="DURATION", help="Of one run, such as 20m.")
 @click.option("--host", type=click.Choice(["actions", "local"]), help="Where it runs.")
@@ -106,6 +106,8 @@ def add(
     from routinectl.add import catalog, edit, outlook
     from routinectl.add.flags import Flags
 
+    if options["run"] is not None:
+        options["engine"] = options["engine"] or "command"
     flags, request, root = Flags(**options), " ".join(words).strip(), find_root()
     _check_usage(flags, request, template)
     config = edit.config_without(root, name)

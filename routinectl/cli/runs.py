@@ -8,13 +8,13 @@ import click
 
 from routinectl.cli.common import json_option, ledger_options, print_json, site_and_ledger
 from routinectl.cli.completion import routine_names
-from routinectl.cli.terminal import Cell, Line, Terminal, colour_of, waiting
+from routinectl.cli.terminal import Cell, Exact, Line, Terminal, colour_of, waiting
 from routinectl.control.site import now
 from routinectl.control.survey import Reader
 from routinectl.model import Source, Status
 from routinectl.views import public, words
 from routinectl.views.history import Entry, Filter, Total, totals
-from routinectl.views.runs import record
+from routinectl.views.runs import asked_call, record
 from routinectl.views.status import as_it_stands
 
 _ON_A_PAGE = 20
@@ -127,9 +127,9 @@ def _print_runs(found: list[Entry], *, marks_local: bool) -> None:
             Cell(f"{run.usd:.2f}"),
         ]
         here = "(local) " if marks_local and entry.ledger == "local" else ""
-        lines.append(
-            Line(cells, [Cell(terminal.cut(f"{here}{run.request.trigger}: {run.reason}", 2), "dim")])
-        )
+        reason = "the agent asks to make this call:" if asked_call(run) else run.reason
+        said = Cell(terminal.cut(f"{here}{run.request.trigger}: {reason}", 2), "dim")
+        lines.append(Line(cells, [said, Exact(asked_call(run))]))
     terminal.table(("ROUTINE", "RUN", "WHEN", "STATUS", "USD"), lines, right=(4,))
 
 

@@ -4,10 +4,11 @@ from collections import Counter
 import click
 
 from routinectl.cli.common import json_option, ledger_options, print_json, site_and_ledger
-from routinectl.cli.terminal import Cell, Line, Terminal, colour_of, waiting
+from routinectl.cli.terminal import Cell, Exact, Line, Terminal, colour_of, waiting
 from routinectl.control.survey import Reader
 from routinectl.views import public, words
 from routinectl.views import status as view
+from routinectl.views.runs import asked_call
 
 _LEDGERS = {"shared": "On GitHub", "local": "On this machine"}
 
@@ -61,18 +62,21 @@ def _line(found: view.Status, row: view.Row) -> Line:
         _meter(day.runs, "{:g}/{:g}") if day else Cell("-"),
         _meter(day.usd, "{:.2f}/{:g}") if day else Cell("-"),
     ]
-    below = []
+    below: list[Cell | Exact] = []
     if row.triggers is not None:
-        here = ", on this machine" if row.host == "local" else ""
-        below.append(Cell(("; ".join(row.triggers) or "by hand") + here, "dim"))
+        here = " on this machine" if row.host == "local" else ""
+        below.append(Cell(f"starts{here}: {'; '.join(row.triggers) or 'by hand'}", "dim"))
     is_told_below = any(
         alarm.routine == row.name and row.reason in alarm.message for alarm in found.attention
     )
     if row.reason and not is_told_below:
         state = {"active": "", "pending": "pending "}.get(row.state, f"{row.state}: ")
         below.append(Cell(state + row.reason, colour_of(row.state) if state else "dim"))
-    for status, number in Counter(run.status for run in row.open_runs).items():
-        run = next(run for run in row.open_runs if run.status == status)
+    for run in filter(asked_call, row.open_runs):
+        below += [Cell(f"needs approval: {run.id}, to make this call:", "yellow"), Exact(asked_call(run))]
+    others = [run for run in row.open_runs if not asked_call(run)]
+    for status, number in Counter(run.status for run in others).items():
+        run = next(run for run in others if run.status == status)
         more = f" and {number - 1} more" if number > 1 else ""
         reason = f" ({run.reason})" if status == "waiting" else ""
         below.append(Cell(f"{status.replace('_', ' ')}: {run.id}{reason}{more}", colour_of(status)))

@@ -10,9 +10,9 @@ import click
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from routinectl.log import printable
+from routinectl.views.words import inert
 
 _WIDTH, _WIDEST = 80, 120
-_REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _WORD = re.compile(r"(?:`[^`]{1,70}`|\S)+")  # a command stays on one line, so that it can be copied
 _COLOURS = {
     "green": ("active", "done", "ok"),
@@ -36,11 +36,18 @@ _NO_LABEL = Cell("")
 
 
 @dataclass(frozen=True)
+class Exact:
+    """One line in which every space counts. It is folded, and never cut."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Line:
     """A table's row, and what is said under it."""
 
     cells: Sequence[Cell]
-    below: Sequence[Cell] = ()
+    below: Sequence[Cell | Exact] = ()
 
 
 class Terminal:
@@ -60,12 +67,15 @@ class Terminal:
 
     def verbatim(self, text: str, style: str = "", indent: str = "") -> None:
         """Code and output: its lines and spaces are kept."""
-        self._print([indent + self._styled(line, style) for line in _inert(text).splitlines()])
+        self._print([indent + self._styled(line, style) for line in inert(text).splitlines()])
+
+    def exact(self, line: Exact) -> None:
+        self._print(self._folded(line))
 
     def table(self, head: Sequence[str], lines: Sequence[Line], right: Sequence[int] = ()) -> None:
         """No cell is cut. If the table is too wide, long first cells get a line to themselves."""
         rows = [Line([Cell(name, "bold") for name in head]), *lines]
-        texts = [[" ".join(_inert(cell.text).split()) for cell in row.cells] for row in rows]
+        texts = [[" ".join(inert(cell.text).split()) for cell in row.cells] for row in rows]
         widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
         room = self.width - sum(widths[1:]) - 2 * len(widths[1:])
         widths[0] = max(cell_len(row[0]) for row in texts if cell_len(row[0]) <= max(room, len(head[0])))
@@ -80,21 +90,27 @@ class Terminal:
                 padded.append(gap + shown if index in right else shown + gap)
             printed.append("  ".join(padded).rstrip())
             for remark in row.below:
-                printed += self._paragraph(remark.text, remark.style, Cell("  "))
+                if isinstance(remark, Exact):
+                    printed += self._folded(remark)
+                else:
+                    printed += self._paragraph(remark.text, remark.style, Cell("  "))
         self._print(printed)
 
     def cut(self, text: str, margin: int) -> str:
         """One line that fits beside `margin` columns."""
-        line, room = " ".join(_inert(text).split()), self.width - margin
+        line, room = " ".join(inert(text).split()), self.width - margin
         return line if cell_len(line) <= room else set_cell_size(line, room - 1).rstrip() + "…"
 
     def _paragraph(self, text: str, style: str, label: Cell) -> list[str]:
         margin = cell_len(label.text)
-        wrapped = [part for line in _inert(text).splitlines() for part in _wrap(line, self.width - margin)]
+        wrapped = [part for line in inert(text).splitlines() for part in _wrap(line, self.width - margin)]
         return [
             ((" " * margin if index else self._styled(label.text, label.style)) + self._styled(line, style))
             for index, line in enumerate(wrapped)
         ]
+
+    def _folded(self, line: Exact) -> list[str]:
+        return [f"    {part}" for part in chop_cells(inert(line.text), max(self.width - 4, 20)) if part]
 
     def _styled(self, text: str, style: str) -> str:
         from rich.style import Style
@@ -119,10 +135,6 @@ def waiting(what: str) -> Iterator[None]:
 
     with Live(Spinner("dots", what), console=Console(stderr=True), transient=True, redirect_stdout=False):
         yield
-
-
-def _inert(text: str) -> str:
-    return _REORDERING.sub("", printable(text))
 
 
 def _wrap(text: str, width: int) -> list[str]:

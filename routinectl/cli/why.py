@@ -2,7 +2,7 @@ import click
 
 from routinectl.cli.common import json_option, ledger_options, print_json, site_and_ledger
 from routinectl.cli.completion import routine_names
-from routinectl.cli.terminal import Cell, Terminal, colour_of, waiting
+from routinectl.cli.terminal import Cell, Exact, Terminal, colour_of, waiting
 from routinectl.control.explain import explain
 from routinectl.control.survey import Reader
 from routinectl.model import Run
@@ -27,6 +27,7 @@ def why(what: str, as_json: bool, local: bool, repo: str | None) -> None:
     for cause in found.causes:
         terminal.blank()
         terminal.say(cause.message)
+        terminal.exact(Exact(cause.call))
         terminal.say(cause.fix, "cyan", label=Cell("  -> ", "cyan"))
     if found.run and found.run.id == what:
         terminal.blank()

@@ -18,12 +18,12 @@ from routinectl.ledger.branch import BRANCH
 from routinectl.ledger.policy import SWITCH
 from routinectl.ledger.state import State
 from routinectl.lint import check_config
-from routinectl.outputs.branches import branch_prefix
+from routinectl.outputs.work import branch_prefix
 from routinectl.sandbox import require_box
 from routinectl.views import doctor as view
 from routinectl.views.alarms import alarms
-from routinectl.views.doctor import Finding, some
-from routinectl.views.words import count
+from routinectl.views.doctor import Finding
+from routinectl.views.words import count, some
 from routinectl.workflows.archive import ARCHIVE, SOURCE_LAUNCHER
 
 _PULL_SETTING = "Allow GitHub Actions to create and approve pull requests"

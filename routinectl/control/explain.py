@@ -14,7 +14,7 @@ from routinectl.views.history import Filter
 from routinectl.views.scene import Scene
 from routinectl.views.why import Explanation, Ignored, Unrecorded, explain_routine, explain_run
 
-_RUN_ID = re.compile(r"\d{6}-[0-9a-f]{8}")
+_RUN_ID = re.compile(r"\d{6}-\w*")  # loosely, so that one which was cut short is not taken for a name
 _MOST = 5  # of each kind of thing that was not recorded
 
 

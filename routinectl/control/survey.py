@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from itertools import chain, takewhile
+from itertools import takewhile
 from typing import Any
 
 from routinectl.config.files import CONFIG_FILE
+from routinectl.config.hints import did_you_mean
 from routinectl.config.types import Config
 from routinectl.context import Context
 from routinectl.control.site import SWITCH, Site, is_on, now
@@ -22,6 +23,7 @@ from routinectl.model import Run
 from routinectl.stages.confirmation import pending_reason
 from routinectl.views.history import Entry, Filter
 from routinectl.views.scene import Place, Scene, Survey
+from routinectl.views.words import some
 
 
 @dataclass
@@ -84,12 +86,10 @@ class Reader:
         raise RoutineError(f"No run has the id {run_id!r}.", hint)
 
     def require_known(self, name: str) -> None:
-        from difflib import get_close_matches
-
         if name not in (names := self.survey.names):
             errors = (scene.config_error for scene in self.survey.scenes if scene.config_error)
-            close = (f"Did you mean {each}?" for each in get_close_matches(name, names, n=1))
-            hint = next(chain(close, errors), "`routinectl status` lists them.")
+            known = f"The routines are: {some(names)}." if names else "`routinectl add` makes one."
+            hint = did_you_mean(name, names) or next(errors, known)
             raise ConfigError(f"There is no routine named {name!r}.", hint)
 
     def pulls(self, since: datetime) -> list[Any] | None:

@@ -8,20 +8,23 @@ from routinectl.ledger.policy import EXPIRED, LOST, SWITCH
 from routinectl.log import one_line
 from routinectl.model import SUCCESSES, Run
 from routinectl.views import words
+from routinectl.views.runs import asked_call
 from routinectl.views.scene import Scene
 from routinectl.views.status import as_it_stands
 
 
 @dataclass(frozen=True)
 class Cause:
-    kind: str  # docs/commands.md lists them
+    kind: str  # docs/troubleshooting.md lists them
     message: str
     fix: str = ""
+    call: str = ""  # the tool call that the message speaks of
 
 
 _LOOK = "`routinectl open {run}` shows what the agent did."
-# Kind, how the reason begins, the fix. The first that fits is taken.
-_NOT_RUN = (
+# Kind, how the reason begins, the fix. The first that fits is taken. tests/watching/test_causes.py ties each
+# beginning to the code that writes it.
+NOT_RUN = (
     ("paused", f"paused: {SWITCH}", "Remove it: `gh variable delete ROUTINES_PAUSED`."),
     ("paused", "paused: ", "`routinectl resume{paused}{local}` lifts the pause."),
     ("off", "the routine (has `enabled: false`|was removed)", "Turn it on in routines.yaml."),
@@ -45,7 +48,7 @@ _NOT_RUN = (
     ("busy", r"run \S+ is busy|the routine is busy", "There is room again when that work ends."),
     ("waiting", "it fits now|it was woken", "`routinectl tick{local}` starts it now."),
 )
-_FAILED = (
+FAILED = (
     (
         "lost",
         f"{LOST}|the agent left no result|the run was killed",
@@ -54,7 +57,11 @@ _FAILED = (
     ("verify_failed", "verify failed", f"Nothing was published. {_LOOK}"),
     ("timed_out", r"[^:]* timed out: `caps\.timeout`", "Raise `caps.timeout`, or narrow the task."),
     ("over_budget", "the agent used up its budget", "Raise `caps.usd_per_run`, or narrow the task."),
-    ("connector_failed", "the connector ", "Check its address or command, and its secrets."),
+    (
+        "connector_failed",
+        r"the connector \S+ did not start",
+        "Check its address or command, and its secrets.",
+    ),
     ("secret_missing", r"the secret \S+ is not set", "`routinectl doctor{local}` lists what is missing."),
     ("setup_failed", "a `setup` step failed", "Correct the step, then run `routinectl compile`."),
     ("precheck_failed", "`precheck` ", "To say that there is nothing to do, it must exit 0 with no output."),
@@ -79,20 +86,21 @@ def _main(scene: Scene, run: Run) -> Cause:
         return Cause("lost", "It should have reported back by now.", fix)
     is_held = run.status in ("waiting", "refused", "skipped")
     is_the_agents = run.reason in run.summary  # its own words could name any cause
-    known = _NOT_RUN if is_held else _FAILED if run.status == "failed" and not is_the_agents else ()
+    known = NOT_RUN if is_held else FAILED if run.status == "failed" and not is_the_agents else ()
     fitting = ((kind, fix) for kind, start, fix in known if re.match(start, run.reason))
     kind, fix = next(fitting, (run.status, _BY_STATUS.get(run.status, "")))
     message = words.as_sentence(one_line(run.reason, 1000))
     if run.status == "running":
         message = f"It has been at work for {words.span(scene.now - (run.started or run.created))}."
-    elif run.status == "needs_approval" and run.question:
+    elif asked_call(run):
+        message = "The agent asks to make this call:"
         fix = "`routinectl approve {run}{local}` allows the call; after `deny`, it goes on without it."
     elif run.status == "waiting" and run.holds_place:
         message = "It has been given a place, and is about to start."
     elif is_held and run.not_before and run.not_before > scene.now:
         again = "It starts after" if run.status == "waiting" else "There is room again from"
         message += f" {again} {words.moment(run.not_before, scene.now, scene.timezone)}."
-    return Cause(kind, message, _filled(fix, scene, run))
+    return Cause(kind, message, _filled(fix, scene, run), asked_call(run))
 
 
 def _noted(run: Run) -> Iterator[Cause]:
@@ -105,7 +113,7 @@ def _noted(run: Run) -> Iterator[Cause]:
             is_own = recovery[1] == "this repository"
             fix = f"`routinectl open {run.id}` puts it on a branch." if is_own else note
             yield Cause("unpublished", "Its change was kept, but not published.", fix)
-        else:
+        elif not (asked_call(run) and note.endswith(asked_call(run))):
             yield Cause("note", note)
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from routinectl import engines, wiring
 from routinectl.config.types import Config, Routine
+from routinectl.views.words import some
 
 Level = Literal["ok", "warning", "problem", "unknown"]
 
@@ -14,7 +15,6 @@ _STOP_A_PUSH = {
     *("update", "pull_request", "merge_queue", "required_status_checks", "required_deployments"),
     *("workflows", "code_scanning"),
 }
-_NAMES_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,3 @@ def ruleset(branches: str, rules: Collection[str], *, exists: bool, may_bypass: 
         message = f"A ruleset may refuse commits on {branches} ({', '.join(patterns)})."
         return Finding("rulesets", "warning", message, fix)
     return Finding("rulesets", "ok", f"None stops pushes to {branches}.")
-
-
-def some(names: Collection[str]) -> str:
-    shown = ", ".join(list(names)[:_NAMES_SHOWN])
-    return shown + (f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else "")

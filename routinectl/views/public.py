@@ -40,10 +40,14 @@ class CauseJson(TypedDict):
     kind: str
     message: str
     fix: str
+    call: str | None
 
 
-class AlarmJson(CauseJson):
+class AlarmJson(TypedDict):
     routine: str | None
+    kind: str
+    message: str
+    fix: str
 
 
 class StatusJson(TypedDict):
@@ -109,7 +113,10 @@ def of_explanation(why: Explanation) -> WhyJson:
     return WhyJson(
         routine=why.routine,
         headline=why.headline,
-        causes=[CauseJson(kind=cause.kind, message=cause.message, fix=cause.fix) for cause in why.causes],
+        causes=[
+            CauseJson(kind=cause.kind, message=cause.message, fix=cause.fix, call=cause.call or None)
+            for cause in why.causes
+        ],
         run=record(why.run) if why.run else None,
     )
 

@@ -28,6 +28,7 @@ class Record(TypedDict):
     url: str | None
     links: list[str]
     notes: list[str]
+    call: str | None
 
 
 def record(run: Run) -> Record:
@@ -49,7 +50,13 @@ def record(run: Run) -> Record:
         url=(run.holder and run.holder.url) or None,
         links=list(run.links),
         notes=list(run.notes),
+        call=asked_call(run) or None,
     )
+
+
+def asked_call(run: Run) -> str:
+    """The whole tool call that waits for a person's answer, if there is one. The reason may cut it short."""
+    return run.question.call if run.question and run.status == "needs_approval" else ""
 
 
 def iso(time: datetime) -> str:

@@ -1,6 +1,6 @@
 """What every routine is doing. The terminal, `--json` and the panel all show this one object."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
@@ -73,7 +73,7 @@ def status(survey: Survey) -> Status:
         if (caps := scene.config and scene.config.caps)
     }
     rows = tuple(row(survey, name, found) for name in survey.names)
-    return Status(survey.now, survey.timezone, rows, usage, tuple(found))
+    return Status(survey.now, survey.timezone, rows, usage, (*found, *_unanswered(rows)))
 
 
 def attention(survey: Survey) -> list[Alarm]:
@@ -164,6 +164,15 @@ def _overdue(scene: Scene, routine: Routine) -> Alarm | None:
     message = f"Its slot of {words.moment(slot, scene.now, scene.timezone)} was never delivered."
     tick = "routinectl tick" + (" --local" if scene.place == "local" else "")
     return Alarm(routine.name, "overdue", message, f"`{tick}` starts it now; see that a timer calls that.")
+
+
+def _unanswered(rows: Sequence[Row]) -> Iterator[Alarm]:
+    for line in rows:
+        local = " --local" if line.ledger == "local" else ""
+        for run in line.open_runs:
+            if run.status == "needs_approval":
+                fix = f"Answer with `routinectl approve {run.id}{local}`, or with `deny`."
+                yield Alarm(line.name, "needs_approval", f"Run {run.id} needs approval.", fix)
 
 
 def _first_unserved(scene: Scene, routine: Routine) -> datetime | None:

@@ -1,12 +1,17 @@
 """Times, sums and triggers as a person would say them."""
 
+import re
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from routinectl.config.types import ApiTrigger, EventTrigger, Routine, Trigger
+from routinectl.log import printable
 from routinectl.triggers.schedule import timer
 
 _UNITS = ((2 * 86400, 86400, "d"), (2 * 3600, 3600, "h"), (60, 60, "m"), (0, 1, "s"))  # from, size, letter
+_REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
+_NAMES_SHOWN = 3
 _EVENTS = {
     "pull_request": "pull request {}",
     "issues": "issue {}",
@@ -15,6 +20,11 @@ _EVENTS = {
     "workflow_run": "after workflow {}",
     "push": "push to {}",
 }
+
+
+def inert(text: str) -> str:
+    """Text that can't move a cursor, or be shown in another order than it has."""
+    return printable(_REORDERING.sub("", text))
 
 
 def span(length: timedelta) -> str:
@@ -38,6 +48,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def some(names: Collection[str]) -> str:
+    shown = ", ".join(list(names)[:_NAMES_SHOWN])
+    return shown + (f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else "")
+
+
 def as_sentence(text: str) -> str:
     """A reason may begin with a key's name, such as `caps.open_prs`, which keeps its case."""
     first = text.partition(" ")[0]
@@ -54,7 +69,7 @@ def triggers(routine: Routine) -> tuple[str, ...]:
 
 def _trigger(name: str, trigger: Trigger) -> str:
     if isinstance(trigger, ApiTrigger):
-        return "API"
+        return "when fired"
     if not isinstance(trigger, EventTrigger):
         return timer(name, trigger).words
     values = ("changed in any way" if value == "all" else value for value in trigger.values)

@@ -13,7 +13,6 @@ import yaml
 from flask import Flask, Response, abort, make_response, render_template, request, send_from_directory
 from werkzeug.exceptions import HTTPException
 
-from routinectl import model
 from routinectl.config.files import CONFIG_FILE, read_text
 from routinectl.config.types import Routine
 from routinectl.context import Context
@@ -21,6 +20,7 @@ from routinectl.control.explain import explain
 from routinectl.control.pickup import read_kept
 from routinectl.control.survey import Reader
 from routinectl.errors import GitHubError, LedgerError, RoutineError
+from routinectl.model import Status
 from routinectl.stages.confirmation import fingerprint
 from routinectl.views.causes import causes
 from routinectl.views.history import Entry, Filter
@@ -76,7 +76,7 @@ class Pages:
             )
 
     def runs(self) -> str:
-        statuses = (*get_args(model.Outcome), *model.QUEUED, "running", "refused", "skipped")
+        statuses = get_args(Status)
         name, wanted = request.args.get("routine", ""), request.args.get("status", "")
         page = min(max(1, request.args.get("page", 1, type=int)), 10**6)
         with self._reader() as reader:

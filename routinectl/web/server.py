@@ -1,5 +1,6 @@
 """Put the parts together, and listen."""
 
+import errno
 import logging
 import socket
 from collections.abc import Callable
@@ -72,7 +73,9 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        hint = "Is `routinectl serve` running already? Otherwise choose another with --port or --expose."
+        hint = "Choose another with --port or --expose."
+        if error.errno == errno.EADDRINUSE:
+            hint = f"Is `routinectl serve` running already? {hint}"
         raise RoutineError(f"Can't listen on {host}, port {port}: {error.strerror}.", hint) from error
 
 

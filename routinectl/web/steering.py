@@ -69,7 +69,8 @@ class Steering:
         return self._do(confirm, name)
 
     def approve(self, run_id: str) -> Response:
-        return self._do(lambda ctx, actor: sentence(switches.approve(ctx, run_id, actor)))
+        seen = request.form.get("seen", "")  # since the page was made, the run may have asked something else
+        return self._do(lambda ctx, actor: sentence(switches.approve(ctx, run_id, actor, seen)))
 
     def deny(self, run_id: str) -> Response:
         return self._do(lambda ctx, actor: sentence(switches.deny(ctx, run_id, actor)))
