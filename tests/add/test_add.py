@@ -80,6 +80,13 @@ def test_an_error_changes_nothing(add, tmp_path, arguments, code, message):
     assert everything(tmp_path) == before
 
 
+def test_run_implies_the_command_engine(add, tmp_path):
+    add("fmt --prompt Format. --run 'make fmt'")
+    agent = check_repository(tmp_path).config.routine("fmt").agent
+    assert (agent.engine, agent.run) == ("command", "make fmt")
+    assert "no use for `run`" in add("other --prompt x --run true --engine codex", 1)
+
+
 def test_without_a_config(add, tmp_path):
     (tmp_path / "routines.yaml").unlink()
     assert "routinectl init" in add("new --prompt x", 1)

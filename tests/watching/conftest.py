@@ -1,7 +1,22 @@
+import subprocess
+
 import pytest
 
-from tests.gate.conftest import Live, config
-from tests.rig.direct import Direct
+from tests.gate.conftest import config, direct, live  # noqa: F401
+from tests.rig.user import ROUTINECTL
+from tests.watching.forked import Forks
+
+
+@pytest.fixture(scope="session")
+def forks():
+    forks = Forks(ROUTINECTL)
+    with forks.parent:
+        yield forks
+
+
+@pytest.fixture(autouse=True)
+def forked_commands(forks, monkeypatch):
+    monkeypatch.setattr(subprocess, "run", forks.run)
 
 
 class Here:
@@ -27,16 +42,6 @@ def command(script):
 @pytest.fixture
 def here(user):
     return Here(user)
-
-
-@pytest.fixture
-def live(user, repo):
-    return Live(user, repo)
-
-
-@pytest.fixture
-def direct(github, tmp_path):
-    return Direct(github, tmp_path)
 
 
 @pytest.fixture

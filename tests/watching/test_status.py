@@ -1,4 +1,5 @@
 import json
+import re
 
 from tests.gate.conftest import config, daily_at
 
@@ -19,18 +20,9 @@ def test_row_of_a_routine_that_has_run(live, user, direct, rows):
     assert (row["state"], row["ledger"], row["last_run"]["status"]) == ("active", "shared", "nothing_to_do")
     assert row["runs_per_day"] == {"used": 1, "cap": 4}
     assert schedule[-5:] in row["next_run"]
-    first_row = user.routinectl("status", "--check", check=0).stdout.splitlines()[1].split()
-    assert first_row[:7] + first_row[-2:] == [
-        "job",
-        "active",
-        "in",
-        "5h",
-        "nothing",
-        "to",
-        "do",
-        "1/4",
-        "0.00/25",
-    ]
+    _, first_row, below, *_ = user.routinectl("status", "--check", check=0).stdout.splitlines()
+    assert re.fullmatch(r"job +active +in 5h +nothing to do \w+ ago +1/4 +0\.00/25", first_row)
+    assert below == f"  starts: when fired; every day at {schedule[-5:]} (UTC)"
 
 
 def test_reading_writes_nothing(live, user, github):

@@ -233,9 +233,12 @@ def test_an_agents_words_are_not_taken_for_a_cause(here, why):
 
 def test_unknown_names(here, user):
     here.define()
-    assert "Did you mean job?" in user.routinectl("why", "jobs", check=1).stderr
-    assert "Did you mean job?" in user.routinectl("runs", "jobs", check=1).stderr
-    assert "No run has the id" in user.routinectl("why", "270101-0123abcd", check=1).stderr
+    assert "Did you mean `job`?" in user.routinectl("why", "jobs", check=1).stderr
+    assert "Did you mean `job`?" in user.routinectl("runs", "jobs", check=1).stderr
+    assert "The routines are: job." in user.routinectl("why", "nightly", check=1).stderr
+    for run in ("270101-0123abcd", "270101-01"):
+        assert "No run has the id" in user.routinectl("why", run, check=1).stderr
+    assert "Did you mean `status`?" in user.routinectl("stauts", check=2).stderr
 
 
 def test_setup_failed_and_then_silence(live, direct, why):

@@ -38,7 +38,7 @@ def until(look, seconds=90):
     end = time.monotonic() + seconds
     while not (seen := look()):
         assert time.monotonic() < end, "it never happened"
-        time.sleep(0.2)
+        time.sleep(0.1)
     return seen
 
 

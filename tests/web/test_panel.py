@@ -7,6 +7,9 @@ import pytest
 import requests
 from playwright.sync_api import expect, sync_playwright
 
+from routinectl.web.filters import prose
+from tests.agent.conftest import Routines
+from tests.rig.model import Shell, report
 from tests.rig.tools import need
 from tests.web.serving import ended, local, local_ledger, local_runs, token_for, until, write_config
 
@@ -106,6 +109,36 @@ def test_approval_cards_show_the_text_and_work_by_keyboard(user, serve, page):
     approved, denied = ended(user, 2)
     assert (approved.summary, approved.approved_by) == (f"got {HOSTILE}", "Test User")
     assert (denied.status, denied.reason) == ("refused", "denied by Test User")
+
+
+@pytest.mark.slow
+def test_a_call_in_mid_run_is_shown_whole_and_an_old_page_approves_no_other(user, model, serve, page):
+    routines = Routines(user, model)
+    routines.engine("claude", agent={"tools": {"ask": ["Bash(tee *)"]}})
+    commands = [f"echo '<b>{name}</b>  `x` {'y' * 450}' | tee {name}" for name in ("first", "second")]
+    first, second = (f"Bash {json.dumps({'command': command})}" for command in commands)
+    model.script(Shell(commands[0]), Shell(commands[0]), Shell(commands[1]), report())
+    routines.run()
+    server = serve()
+    page.goto(server.login)
+    old_page = page.context.new_page()
+    old_page.goto(server.url)
+    assert page.locator(".approval pre").text_content() == first
+    assert_inert_and_fits_a_phone(page)
+
+    press(page, "Approve")
+    until(lambda: (run := local_runs(user)[0]).status == "needs_approval" and run.question.call == second)
+    press(old_page, "Approve")
+    expect(old_page.get_by_role("status")).to_contain_text("has moved on")
+    assert old_page.locator(".approval pre").text_content() == second
+    press(old_page, "Deny")
+
+    (run,) = ended(user)
+    assert (run.status, user.git("diff", "--name-only", "HEAD", run.branch)) == ("done", "first")
+
+
+def test_text_is_shown_in_the_order_that_it_has():
+    assert prose("a\u202eb `\u2066c`") == "ab <code>c</code>"
 
 
 @pytest.mark.slow

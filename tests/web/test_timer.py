@@ -41,20 +41,54 @@ def test_the_next_tick_is_the_hosts_next_slot_or_else_tick_every(user):
     assert next_tick(config, "local", nine.replace(minute=20)) == nine.replace(hour=10, minute=20)
 
 
-@pytest.mark.slow
-def test_a_routine_added_while_it_serves_starts_at_its_slot_though_github_is_away(user, repo, github, serve):
+@pytest.fixture
+def set_clock(monkeypatch):
+    """For a Timer in this process."""
+
+    def set_clock(time):
+        for module in ("control.site", "web.timer"):
+            monkeypatch.setattr(f"routinectl.{module}.now", lambda: time)
+
+    return set_clock
+
+
+def timer_for(user, scratch, host):
+    return Timer(Station(Site(user.path, scratch, user.env, Log()), (host,), False, True), host)
+
+
+def test_it_sleeps_until_a_slot_and_starts_it_then(user, tmp_path, set_clock, monkeypatch):
+    for name, value in user.env.items():  # the run's process inherits them
+        monkeypatch.setenv(name, value)
+    slot = now().replace(second=0, microsecond=0)
+    write_config(user, job=local(triggers=[{"at": f"{slot:%Y-%m-%d %H:%M}"}]))
+    user.routinectl("confirm", "job", check=0)
+    seen_yesterday(user)
+    timer = timer_for(user, tmp_path, "local")
+
+    set_clock(slot - timedelta(seconds=0.5))
+    assert (timer.step(), local_runs(user)) == (slot, [])
+    set_clock(slot)
+    timer.step()
+
+    assert [(run.request.slot, run.status) for run in ended(user)] == [(slot, "nothing_to_do")]
+
+
+def test_a_routine_added_while_it_serves_starts_though_github_is_away(user, repo, github, serve):
     write_config(user, other=ECHOES)
     github.fail(status=503, times=None)
     server = serve()
     until(lambda: "will try again" in server.log)
 
-    write_config(user, job=local(triggers=[{"schedule": "* * * * *"}]))
+    schedule, slot = daily_at(minutes=10)
+    job = local(triggers=[{"schedule": schedule}])
+    write_config(user, job=job)
     user.routinectl("confirm", "job", check=0)
-    confirmed = local_ledger(user).read().of("job").seen["routine"]
+    seen_yesterday(user)
+    write_config(user, job=job, other=ECHOES | {"title": "Changed, which makes it tick"})
 
     run = ended(user)[0]
     assert (run.status, run.request.source) == ("nothing_to_do", "schedule")
-    assert run.request.slot == confirmed.replace(second=0, microsecond=0) + timedelta(minutes=1)
+    assert run.request.slot.isoformat() == slot
 
 
 @pytest.fixture
@@ -112,15 +146,21 @@ def test_a_slot_that_was_given_a_place_just_before_the_kill_is_not_lost(user, se
     assert starts.read_text() == "started\n"
 
 
-def test_a_slot_on_actions_is_dispatched_once_github_takes_it(live, github, repo, direct, serve):
+def test_a_slot_on_actions_is_dispatched_once_github_takes_it(
+    live, user, github, repo, direct, tmp_path, set_clock
+):
     schedule, slot = daily_at(minutes=10)
     live.deploy(f"triggers: [schedule: {schedule}]")
     live.tick()
     live.pass_time(days=1)
     github.fail("POST", "/dispatches$", status=503)
 
-    serve()
-    until(lambda: repo.runs)
+    timer = timer_for(user, tmp_path, "actions")
+    again = timer.step()
+    assert not repo.runs and again <= now() + timedelta(seconds=5)
+    set_clock(again)
+    timer.step()
+    assert len(repo.runs) == 1
     repo.schedule("routine-job.yml")  # GitHub's own timer, late
     direct.drain()
 
@@ -129,8 +169,7 @@ def test_a_slot_on_actions_is_dispatched_once_github_takes_it(live, github, repo
 
 def test_a_merged_change_is_picked_up_and_other_commits_cause_no_tick(live, user, repo, tmp_path, capsys):
     live.deploy()
-    station = Station(Site(user.path, tmp_path, user.env, Log()), ("actions",), False, True)
-    timer = Timer(station, "actions")
+    timer = timer_for(user, tmp_path, "actions")
 
     def ticks():
         timer.step()
