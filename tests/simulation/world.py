@@ -273,7 +273,7 @@ class World:
             if not by_person:
                 self.woken_by_rerun.add((workflow.id, workflow.attempt))
             workflow.attempt, workflow.by_person, workflow.over = workflow.attempt + 1, by_person, False
-            self._later(self.rng.random() * MINUTE, first_job, workflow)
+            self._later(self.rng.random() * MINUTE, first_job if workflow.claim else self._gate, workflow)
 
     def _finish(self, workflow):
         workflow.over = True
