@@ -40,7 +40,7 @@ def _facts(terminal: Terminal, run: Run, survey: Survey) -> None:
         "Trigger": request.trigger + (f", by {request.actor}" if request.actor else ""),
         "When": words.moment(run.created, survey.now, survey.timezone),
         "Took": words.span(run.ended - run.started) if run.started and run.ended else "",
-        "Cost": words.dollars(run.usd) if run.counted and run.ended else "",
+        "Cost": words.dollars(run.usd) if run.usd or (run.counted and run.ended) else "",
         "Branch": run.branch,
         "Wrote": "\n".join(run.links),
         "Log": run.holder.url if run.holder else "",

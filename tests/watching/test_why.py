@@ -172,7 +172,7 @@ def test_failure(here, why, script, routine, kind, said):
 def test_paused_after_failures(here, why):
     here.define("caps: {pause_after_failures: 1}")
     here.run("--text", "fail")
-    assert "in a row" in why()["paused"]
+    assert "its last run failed" in why()["paused"]
     assert "`routinectl resume job --local`" in why(here.run()["id"])["paused"]
 
 
