@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.rig import network
+from tests.rig.forked import Forks
 from tests.rig.packages import Packages
 from tests.rig.tools import need
 from tests.rig.user import User
@@ -38,10 +39,17 @@ def pytest_make_collect_report():
     return _no_skips_in_ci((yield))
 
 
+@pytest.fixture(scope="session")
+def forks():
+    forks = Forks()
+    with forks.parent:
+        yield forks
+
+
 @pytest.fixture
-def user(tmp_path_factory):
+def user(tmp_path_factory, forks, request):
     """An empty git repository with no remote, and a shell in it."""
-    return User(tmp_path_factory.mktemp("user"))
+    return User(tmp_path_factory.mktemp("user"), None if request.node.get_closest_marker("afresh") else forks)
 
 
 @pytest.fixture

@@ -10,6 +10,8 @@ import pytest
 from tests.rig.model import Shell, report
 from tests.rig.tools import need
 
+pytestmark = pytest.mark.afresh  # so that the secrets are in its /proc/PID/environ, as they would be
+
 CANARIES = {"UNRELATED": "canary-in-the-shell", "HOOK_URL": "http://127.0.0.1:9/canary-of-publish"}
 
 

@@ -1,5 +1,11 @@
 """`init` and `lint`, as a user runs them."""
 
+import pytest
+
+from routinectl.cli import COMMANDS
+
+pytestmark = pytest.mark.afresh
+
 TYPO = "routines:\n  a:\n    prompt: Go.\n    verfy: make\n"
 
 
@@ -73,3 +79,8 @@ def test_warnings_do_not_fail(user):
 def test_a_file_that_is_not_there(user):
     assert "routinectl init" in user.routinectl("lint", check=1).stdout
     assert "gone.yaml:1:1: error" in user.routinectl("lint", "gone.yaml", check=1).stdout
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_can_be_imported_first(user, command):
+    assert "Usage:" in user.routinectl(command, "--help", check=0).stdout

@@ -9,7 +9,7 @@ from tests.rig.model import Shell, report
 from tests.rig.tools import ROOT, need
 from tests.rig.user import ROUTINECTL, User
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.afresh]
 
 
 @pytest.fixture

@@ -82,5 +82,5 @@ def live(user, repo):
 
 
 @pytest.fixture
-def direct(github, tmp_path):
-    return Direct(github, tmp_path)
+def direct(github, user, tmp_path):
+    return Direct(github, tmp_path, user.forks)

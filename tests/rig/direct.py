@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from tests.rig.actions import variables
+from tests.rig.forked import start_afresh
 from tests.rig.github.workflows import parse
 from tests.rig.user import ROUTINECTL, search_path
 
@@ -26,7 +27,8 @@ class Ended:
 
 
 class Direct:
-    def __init__(self, github, folder):
+    def __init__(self, github, folder, forks=None):
+        self.start = forks.run if forks else start_afresh
         self.github, self.folder = github, folder
         self.claims = {}
 
@@ -94,12 +96,10 @@ class Direct:
             if not code and (command := re.search(r" (job .*)", step.get("run", ""))):
                 wanted = {**job.get("env", {}), **step["env"]}
                 given = {key: values.get(value.strip("${ }"), "") for key, value in wanted.items()}
-                done = subprocess.run(
+                done = self.start(
                     [ROUTINECTL, *command[1].split()],
                     cwd=folder / "work",
                     env=env | given,
-                    capture_output=True,
-                    text=True,
                     timeout=600,
                 )
                 code, log = done.returncode, log + done.stdout + done.stderr

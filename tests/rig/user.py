@@ -8,6 +8,7 @@ import textwrap
 from pathlib import Path
 
 from tests.rig import tools
+from tests.rig.forked import start_afresh
 
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
 ROUTINECTL = Path(sys.executable).parent / "routinectl"
@@ -31,7 +32,8 @@ class Finished(subprocess.CompletedProcess):
 class User:
     """`path` is the working tree and `env` is the whole environment of every command."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, forks=None):
+        self.forks = forks
         self.path, self.home = folder / "work", folder / "home"
         self.path.mkdir(parents=True)
         self.home.mkdir()
@@ -56,14 +58,12 @@ class User:
 
     def run(self, *command, env=None, input="", cwd=".", check=None, timeout=300):
         """Run a program. `check` is the exit code that it must give, if any."""
-        done = subprocess.run(
+        start = self.forks.run if self.forks and command[0] == ROUTINECTL else start_afresh
+        done = start(
             list(map(str, command)),
             cwd=self.path / cwd,
             env={name: value for name, value in (self.env | (env or {})).items() if value is not None},
             input=input,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
             timeout=timeout,
         )
         finished = Finished(done.args, done.returncode, done.stdout, done.stderr)

@@ -331,6 +331,11 @@ class World:
         return Ending("failed" if self.unlucky(0.15) else "done", "it ended", usd=min(usd, run.budget))
 
     def _publish(self, workflow):
+        for (
+            agent
+        ) in self.agents:  # a race may have brought this job forward, and so the end of the one before
+            if agent.run.holder.id == workflow.id:
+                agent.ended = min(agent.ended, self.now)
         with suppress(Crash, RoutineError):
             if not self.unlucky(0.03):
                 run = self.branch.runs[workflow.claim.id]

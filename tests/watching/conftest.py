@@ -1,22 +1,6 @@
-import subprocess
-
 import pytest
 
 from tests.gate.conftest import config, direct, live  # noqa: F401
-from tests.rig.user import ROUTINECTL
-from tests.watching.forked import Forks
-
-
-@pytest.fixture(scope="session")
-def forks():
-    forks = Forks(ROUTINECTL)
-    with forks.parent:
-        yield forks
-
-
-@pytest.fixture(autouse=True)
-def forked_commands(forks, monkeypatch):
-    monkeypatch.setattr(subprocess, "run", forks.run)
 
 
 class Here:

@@ -1,7 +1,6 @@
 import pytest
 
 from tests.gate.conftest import direct, live  # noqa: F401
-from tests.watching.conftest import forked_commands, forks  # noqa: F401
 from tests.web.serving import Server
 
 

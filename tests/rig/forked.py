@@ -1,0 +1,82 @@
+"""Runs routinectl as a fork of a process that has imported it already, which is most of a command's cost.
+
+Each command still has its own process, folder and environment. Tests marked `afresh` go without.
+"""
+
+import gc
+import json
+import os
+import pkgutil
+import signal
+import subprocess
+import sys
+import threading
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+_IMPORTED_LATE = ("croniter", "genai_prices.data", "re2", "requests", "rich.table", "wcmatch.glob")
+_STREAMS = ("stdin", "stdout", "stderr")
+
+
+class Forks:
+    def __init__(self):
+        self._idle = threading.Lock()
+        self.parent = subprocess.Popen(
+            [sys.executable, "-P", __file__],
+            env={"LANG": "C.UTF-8"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+
+    def run(self, command, *, cwd, env, timeout, input=""):
+        """Like `start_afresh`, which it falls back on while busy, or for what Python reads as it starts."""
+        at_start = any(name.startswith(("PYTHON", "TZ", "LC_")) for name in env)
+        if at_start or not self._idle.acquire(blocking=False):
+            return start_afresh(command, cwd=cwd, env=env, timeout=timeout, input=input)
+        try:
+            with TemporaryDirectory() as folder:
+                stdin, *outputs = (Path(folder, name) for name in _STREAMS)
+                stdin.write_text(input)
+                order = json.dumps([command, folder, cwd, env, timeout], default=str)
+                print(order, file=self.parent.stdin, flush=True)
+                code = int(self.parent.stdout.readline())
+                return subprocess.CompletedProcess(
+                    command, code, *(f.read_text(errors="replace") for f in outputs)
+                )
+        finally:
+            self._idle.release()
+
+
+def start_afresh(command, *, input="", **options):
+    return subprocess.run(
+        command, input=input, capture_output=True, encoding="utf-8", errors="replace", **options
+    )
+
+
+def _serve():
+    import routinectl.cli
+
+    for module in pkgutil.walk_packages(routinectl.__path__, "routinectl."):
+        if not module.name.endswith("__main__"):
+            import_module(module.name)
+    for name in _IMPORTED_LATE:
+        import_module(name)
+    gc.freeze()
+    for line in sys.stdin:
+        if child := os.fork():
+            print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+            continue
+        sys.argv, folder, cwd, env, timeout = json.loads(line)
+        for number, name in enumerate(_STREAMS):
+            os.dup2(os.open(Path(folder, name), os.O_RDWR | os.O_CREAT), number)
+        os.chdir(cwd)
+        os.environ.clear()
+        os.environ.update(env)
+        signal.alarm(timeout)
+        routinectl.cli.main(prog_name="routinectl")
+
+
+if __name__ == "__main__":
+    _serve()
