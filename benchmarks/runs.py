@@ -25,7 +25,7 @@ git add -A && git -c user.name=bot -c user.email=bot@example.com commit -qm "Not
 OPEN_PULL = """\
 git push -q origin "HEAD:refs/heads/bare-$GITHUB_RUN_ID"
 curl -sf "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/pulls" -H "Authorization: Bearer $TOKEN" -o /dev/null \\
-  -H "Content-Type: application/json" -d '{"title": "Note", "base": "main", "head": "bare-'"$GITHUB_RUN_ID"'"}'
+  -H "Content-Type: application/json" -d '{"title": "N", "base": "main", "head": "bare-'"$GITHUB_RUN_ID"'"}'
 """
 
 
