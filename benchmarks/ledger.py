@@ -41,7 +41,11 @@ def fill(repo, routines, runs=100_000, per_day=100):
         state.put(
             Run(
                 *(run_id, request, status, "opened a pull request", time, holder, "c" * 40),
-                started=time, ended=time, reserved=5, usd=0.01, counted=True,
+                started=time,
+                ended=time,
+                reserved=5,
+                usd=0.01,
+                counted=True,
                 summary="Brought the docs in line with the code, and checked the examples. " * 3,
                 branch=f"claude/{name}-{number:08x}",
             )
