@@ -1,5 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# One worker more than two cores, since tests often wait for a process.
+PYTEST := $(BIN)/pytest -n 3 --dist worksteal
+QUICK := broker config gate/test_local.py ledger outputs/test_end_to_end.py outputs/test_rules.py \
+  simulation triggers workflows test_docs.py test_redact.py
 
 .PHONY: demo test quick check tools lock
 
@@ -10,10 +14,10 @@ demo: .venv/installed
 	  'refs/heads/routine/release-notes*') && git --no-pager show --decorate --stat --patch "$$branch" --
 
 test: tools check
-	$(BIN)/pytest -n 2
+	$(PYTEST)
 
 quick: tools
-	$(BIN)/pytest -n 2 -m "not slow"
+	$(PYTEST) -m "not slow" $(addprefix tests/,$(QUICK))
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -30,6 +30,7 @@ def test_every_read_answers_as_githubs_description_says(hub, app, api):
     api("POST", f"statuses/{app.head()}", {"state": "pending"})
     app.open_pull({"a": "1"}, fork=True, by="contributor")
     api("POST", "pulls/1/requested_reviewers", {"team_reviewers": ["core"]})
+    app.environment_secrets["agents"] = {"X": "hidden"}
     names = {
         "owner": "acme",
         "repo": "app",
@@ -41,6 +42,7 @@ def test_every_read_answers_as_githubs_description_says(hub, app, api):
         "path": "README.md",
         "tag": "v1",
         "name": "X",
+        "environment_name": "agents",
         "release_id": app.publish_release("v1").id,
         "commit_sha": pull.head_sha,
         "tree_sha": sha,
