@@ -87,10 +87,10 @@ def measure():
             return timed(direct.gate)
 
         def publish(repo):
-            repo.dispatch("routine-job")
+            (run,) = repo.dispatch("routine-job")
             timed(direct.whole)
-            assert repo.runs[-1].conclusion == "success"
-            return repo.runs[-1].publish.seconds
+            assert run.conclusion == "success"
+            return run.publish.seconds
 
         tiny, old, huge = medians(*(partial(gate, repo) for repo in repos.values()), rounds=7)
         yield Figure("Gate after 100,000 runs, against none", old, tiny, 1.2)

@@ -66,6 +66,7 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           ROUTINECTL_EXTRAS: agent
+          ROUTINECTL_ENGINE: claude
       - name: Run the agent
         run: exec "$RUNNER_TEMP/routinectl/launch" job agent
         env:

@@ -72,6 +72,7 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           ROUTINECTL_EXTRAS: agent
+          ROUTINECTL_ENGINE: claude
       - run: make .venv/installed-dev
         timeout-minutes: 45
       - name: Run the agent

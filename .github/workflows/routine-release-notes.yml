@@ -64,6 +64,7 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           ROUTINECTL_EXTRAS: agent
+          ROUTINECTL_ENGINE: command
       - name: Run the agent
         run: exec "$RUNNER_TEMP/routinectl/launch" job agent
         env:

@@ -67,7 +67,7 @@ class Runner:
             remote=remote,
             holder=Holder(run_id, int(self["GITHUB_RUN_ATTEMPT"]), f"{github.url}/actions/runs/{run_id}"),
             wake=partial(wake, github),
-            tools=temp / "routinectl-tools",
+            tools=temp / "routinectl" / "tools",
             secrets=read_secrets(config, self.environ, self.log),
             environ=self.environ,
             log=self.log,

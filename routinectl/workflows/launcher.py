@@ -10,7 +10,9 @@ import shlex
 import shutil
 import subprocess
 import sys
+import threading
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 _OLDEST_PYTHON = (3, 11)
@@ -24,11 +26,16 @@ def main() -> None:
     if "RUNNER_TEMP" not in os.environ:
         sys.exit("This runs in a workflow. On your own machine, install routinectl instead.")
     home = Path(os.environ["RUNNER_TEMP"]) / "routinectl"
-    if not (home / "launch").exists():
+    is_first_step = not (home / "launch").exists()
+    if is_first_step:
         _unpack(home)
+    sys.path.insert(0, str(home))
+    if is_first_step:
+        if engine := os.environ.get("ROUTINECTL_ENGINE"):
+            threading.Thread(target=_fetch_early, args=(engine, home / "tools")).start()
         _install(home, ["base", *os.environ.get("ROUTINECTL_EXTRAS", "").split()])
         _write_launch(home)
-    sys.path[:0] = map(str, (home, *home.glob("libraries/*")))
+    sys.path[1:1] = map(str, home.glob("libraries/*"))
     runpy.run_module("routinectl", run_name="__main__")
 
 
@@ -52,6 +59,16 @@ def _install(home: Path, names: list[str]) -> None:
     ]
     if sum(install.wait() != 0 for install in installs):
         sys.exit("::error::pip could not install routinectl's libraries. Its own message is above.")
+
+
+def _fetch_early(engine: str, tools: Path) -> None:
+    """The agent's CLI is the slowest download. `job prepare` waits for it, and reports what goes wrong."""
+    from routinectl.engines import ENGINES
+    from routinectl.engines.install import program
+
+    with suppress(Exception):
+        if cli := ENGINES[engine].CLI:
+            program(cli, tools, os.environ, print, pinned=True)
 
 
 def _write_launch(home: Path) -> None:

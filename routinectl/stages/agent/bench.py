@@ -14,7 +14,8 @@ from routinectl.config.ports import service_ports
 from routinectl.config.types import Connector, Routine
 from routinectl.context import Context
 from routinectl.engines import ENGINES
-from routinectl.engines.types import Job
+from routinectl.engines.install import Program, program
+from routinectl.engines.types import Cli, Job
 from routinectl.errors import RoutineError
 from routinectl.github import locate
 from routinectl.github.client import GitHub
@@ -22,13 +23,16 @@ from routinectl.model import Run
 from routinectl.sandbox import Command, Exit, open_sandbox
 from routinectl.stages.agent import swap
 from routinectl.stages.agent.access import access
-from routinectl.stages.agent.install import Program, program
 from routinectl.stages.agent.sources import read_sources
 from routinectl.stages.agent.start import Start, other_ref, readers
 from routinectl.workspace import Workspace
 from routinectl.workspace.files import is_folder
 
 REPORT = "report.json"
+
+
+def find_program(ctx: Context, cli: Cli) -> Program:
+    return program(cli, ctx.tools, ctx.environ, ctx.log.info, pinned=ctx.disposable)
 
 
 class Bench:
@@ -85,7 +89,7 @@ class Bench:
 
     def job(self) -> Job:
         """Also puts the agent's program, skills and connectors in place."""
-        found = program(self._ctx, self._cli) if self._cli else Program()
+        found = find_program(self._ctx, self._cli) if self._cli else Program()
         for path in found.mounts:
             self.box.mount(path)
         for name, entry in self.sources.skills.items():

@@ -19,9 +19,8 @@ from routinectl.model import SUCCESSES, Ending, Run
 from routinectl.result import TRANSCRIPT, Result, write_result
 from routinectl.stages.agent import harvest
 from routinectl.stages.agent.access import MissingKey
-from routinectl.stages.agent.bench import Bench
+from routinectl.stages.agent.bench import Bench, find_program
 from routinectl.stages.agent.briefing import briefing
-from routinectl.stages.agent.install import program
 from routinectl.stages.agent.progress import Progress
 from routinectl.stages.agent.prompt import Quote, carry_on, first_prompt, payload
 from routinectl.stages.agent.runner import Runner
@@ -39,7 +38,7 @@ def prepare(ctx: Context, routine: Routine, sandbox: bool) -> None:
     with ThreadPoolExecutor() as pool:
         # With no key the run is skipped, and a download would only delay saying so. A job has none yet.
         has_key = ctx.disposable or any(name in ctx.secrets for name in key_secrets(routine.agent))
-        installs = [pool.submit(program, ctx, cli)] if cli and has_key else []
+        installs = [pool.submit(find_program, ctx, cli)] if cli and has_key else []
         if sandbox:
             sandboxes.install(ctx.environ)
         if cli and ctx.disposable:
