@@ -13,7 +13,7 @@ _COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
 
 
 def printable(text: str) -> str:
-    """Text that can't move a terminal's cursor or command an Actions runner."""
+    """Text that can't move a terminal's cursor, be shown out of order, or command an Actions runner."""
     return _COMMAND.sub(r"\g<0> ", CONTROL.sub("", text))
 
 

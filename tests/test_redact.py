@@ -45,3 +45,8 @@ def test_a_key_file_is_hidden_whole_and_by_line():
     key = f"-----BEGIN KEY-----\n{'a' * 64}\n{'b' * 64}\n-----END KEY-----"
     hide = Redactor({"KEY": key})
     assert (hide(key), hide(f"  {'b' * 64}"), hide.find(key.encode())) == ("***", "  ***", "KEY")
+
+
+def test_a_log_line_is_shown_in_the_order_that_it_has(capsys):
+    Log().info("rm \u202etxt.harmless")
+    assert capsys.readouterr().err == "rm txt.harmless\n"

@@ -1,5 +1,7 @@
 """The command line: parse, call, print. Commands import what they need when they run."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -85,3 +87,6 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="routinectl")
 def main() -> None:
     """Run coding-agent routines from your own repository, under hard caps."""
+    # Collecting among freshly imported modules, early and at exit, is a tenth of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

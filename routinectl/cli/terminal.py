@@ -10,7 +10,6 @@ import click
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from routinectl.log import printable
-from routinectl.views.words import inert
 
 _WIDTH, _WIDEST = 80, 120
 _WORD = re.compile(r"(?:`[^`]{1,70}`|\S)+")  # a command stays on one line, so that it can be copied
@@ -67,7 +66,7 @@ class Terminal:
 
     def verbatim(self, text: str, style: str = "", indent: str = "") -> None:
         """Code and output: its lines and spaces are kept."""
-        self._print([indent + self._styled(line, style) for line in inert(text).splitlines()])
+        self._print([indent + self._styled(line, style) for line in printable(text).splitlines()])
 
     def exact(self, line: Exact) -> None:
         self._print(self._folded(line))
@@ -75,7 +74,7 @@ class Terminal:
     def table(self, head: Sequence[str], lines: Sequence[Line], right: Sequence[int] = ()) -> None:
         """No cell is cut. If the table is too wide, long first cells get a line to themselves."""
         rows = [Line([Cell(name, "bold") for name in head]), *lines]
-        texts = [[" ".join(inert(cell.text).split()) for cell in row.cells] for row in rows]
+        texts = [[" ".join(printable(cell.text).split()) for cell in row.cells] for row in rows]
         widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
         room = self.width - sum(widths[1:]) - 2 * len(widths[1:])
         widths[0] = max(cell_len(row[0]) for row in texts if cell_len(row[0]) <= max(room, len(head[0])))
@@ -98,19 +97,19 @@ class Terminal:
 
     def cut(self, text: str, margin: int) -> str:
         """One line that fits beside `margin` columns."""
-        line, room = " ".join(inert(text).split()), self.width - margin
+        line, room = " ".join(printable(text).split()), self.width - margin
         return line if cell_len(line) <= room else set_cell_size(line, room - 1).rstrip() + "…"
 
     def _paragraph(self, text: str, style: str, label: Cell) -> list[str]:
         margin = cell_len(label.text)
-        wrapped = [part for line in inert(text).splitlines() for part in _wrap(line, self.width - margin)]
+        wrapped = [part for line in printable(text).splitlines() for part in _wrap(line, self.width - margin)]
         return [
             ((" " * margin if index else self._styled(label.text, label.style)) + self._styled(line, style))
             for index, line in enumerate(wrapped)
         ]
 
     def _folded(self, line: Exact) -> list[str]:
-        return [f"    {part}" for part in chop_cells(inert(line.text), max(self.width - 4, 20)) if part]
+        return [f"    {part}" for part in chop_cells(printable(line.text), max(self.width - 4, 20)) if part]
 
     def _styled(self, text: str, style: str) -> str:
         from rich.style import Style

@@ -1,16 +1,13 @@
 """Times, sums and triggers as a person would say them."""
 
-import re
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from routinectl.config.types import ApiTrigger, EventTrigger, Routine, Trigger
-from routinectl.log import printable
 from routinectl.triggers.schedule import timer
 
 _UNITS = ((2 * 86400, 86400, "d"), (2 * 3600, 3600, "h"), (60, 60, "m"), (0, 1, "s"))  # from, size, letter
-_REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _NAMES_SHOWN = 3
 _EVENTS = {
     "pull_request": "pull request {}",
@@ -20,11 +17,6 @@ _EVENTS = {
     "workflow_run": "after workflow {}",
     "push": "push to {}",
 }
-
-
-def inert(text: str) -> str:
-    """Text that can't move a cursor, or be shown in another order than it has."""
-    return printable(_REORDERING.sub("", text))
 
 
 def span(length: timedelta) -> str:

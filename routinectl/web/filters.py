@@ -5,6 +5,7 @@ import re
 from jinja2 import Environment
 from markupsafe import Markup, escape
 
+from routinectl.log import printable
 from routinectl.views import words
 from routinectl.views.runs import asked_call
 
@@ -28,14 +29,14 @@ def add_to(templates: Environment) -> None:
     templates.trim_blocks = templates.lstrip_blocks = True
     templates.filters |= {"prose": prose, "tone": tone, "diff_kind": diff_kind, "asked_call": asked_call}
     # Control characters and half characters go from every plain value; Markup was made from clean text.
-    templates.finalize = lambda value: words.inert(value) if type(value) is str else value
+    templates.finalize = lambda value: printable(value) if type(value) is str else value
     templates.tests["web_address"] = lambda text: text.startswith(("https://", "http://"))
     templates.globals["words"] = words
 
 
 def prose(text: str) -> Markup:
     """A message in which backticks mark code."""
-    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(words.inert(text)))))
+    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(printable(text)))))
 
 
 def tone(state: str) -> str:
