@@ -8,9 +8,8 @@ from urllib.parse import quote, quote_plus
 
 # Hiding "1" or "true" everywhere would wreck logs and block every change.
 SHORTEST_SECRET = 8
-CONTROL = re.compile(
-    r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]"
-)
+_UNSEEN = r"\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069"
+CONTROL = re.compile(rf"\x1b\[[0-9;?]*[A-Za-z]|[{_UNSEEN}]")
 # What may land inside a secret and leave it readable: grep's colours, or the line breaks of `base64`.
 _BREAK = re.compile(rf"{CONTROL.pattern}|\n")
 _URL_SAFE = str.maketrans("+/", "-_")
