@@ -1,5 +1,6 @@
 """Every check at once: the schema, the meaning, the files that are named, and the generated files."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -32,9 +33,11 @@ def check_repository(root: Path) -> Loaded:
     return loaded.plus(workflows.drift(root, loaded.config))
 
 
-def require_valid(root: Path) -> Config:
+def require_valid(root: Path, warn: Callable[[str], None] | None = None) -> Config:
     """The config, if nothing in it is wrong."""
     loaded = check_config(root)
     if loaded.config is None or loaded.errors:
-        raise ConfigError(loaded.describe(loaded.errors))
+        raise ConfigError(f"{loaded.file} is not valid.\n{loaded.describe(loaded.errors)}")
+    if warn and loaded.problems:
+        warn(loaded.describe(loaded.problems))
     return loaded.config

@@ -84,3 +84,10 @@ def test_a_file_that_is_not_there(user):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_can_be_imported_first(user, command):
     assert "Usage:" in user.routinectl(command, "--help", check=0).stdout
+
+
+def test_compile_warns_of_a_prompt_that_a_comment_cuts_short(user):
+    user.write({"routines.yaml": "routines:\n  a:\n    prompt: Fix issue #12 today\n"})
+    said = user.routinectl("compile", check=0).stdout
+    assert "routines.yaml:3:22: warning: YAML takes #12 as the start of a comment" in said
+    assert "created .github/workflows/routine-a.yml" in said
