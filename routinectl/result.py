@@ -1,5 +1,6 @@
 """The folder that the agent stage hands to publish, which trusts none of it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +18,8 @@ FILES = "files"  # a folder: what `outputs.files` kept
 MEMORY = "memory.tar"  # an archive, because artifacts lose hidden files
 LARGEST_RESULT = 2_000_000
 
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+FILE_NAME = re.compile(r"\w[\w.-]{0,200}", re.ASCII)
 _json = make_converter()
 
 
@@ -28,6 +31,13 @@ class Change:
     base: str
     bundle: str  # a file in the folder
 
+    @property
+    def has_base(self) -> bool:
+        return bool(_COMMIT.fullmatch(self.base))
+
+    def is_in(self, folder: Path) -> bool:
+        return bool(FILE_NAME.fullmatch(self.bundle)) and is_plain_file(folder / self.bundle)
+
 
 @dataclass(frozen=True)
 class Result:
@@ -36,6 +46,10 @@ class Result:
     report: Mapping[str, Any] = field(default_factory=dict)  # the agent's, with the writes it asks for
     changes: tuple[Change, ...] = ()
     verified: bool | None = None  # None: `verify` did not run
+
+
+def is_plain_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
 
 
 def write_result(folder: Path, result: Result) -> None:

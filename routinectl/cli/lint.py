@@ -10,6 +10,7 @@ from routinectl.config.load import Loaded
 from routinectl.lint import check_config, check_repository
 from routinectl.log import annotation, printable
 from routinectl.model import Problem
+from routinectl.views.words import count
 
 
 @click.command()
@@ -55,11 +56,7 @@ def _annotation(loaded: Loaded, problem: Problem) -> str:
 def _verdict(loaded: Loaded) -> str:
     errors = len(loaded.errors)
     warnings = len(loaded.problems) - errors
-    tail = f", {_count(warnings, 'warning')}." if warnings else "."
+    tail = f", {count(warnings, 'warning')}." if warnings else "."
     if errors or loaded.config is None:
-        return _count(errors, "error") + tail
-    return f"{loaded.file} is valid: {_count(len(loaded.config.routines), 'routine')}{tail}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+        return count(errors, "error") + tail
+    return f"{loaded.file} is valid: {count(len(loaded.config.routines), 'routine')}{tail}"

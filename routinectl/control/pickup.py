@@ -1,6 +1,5 @@
 """Pick a run's work up again: its result folder, read as a stranger's, and a branch for its change."""
 
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,12 +16,10 @@ from routinectl.git import Git
 from routinectl.github import artifacts
 from routinectl.log import one_line, printable
 from routinectl.model import BUNDLE_REF, Run, digest
-from routinectl.result import TRANSCRIPT, Change, Result, read_result
+from routinectl.result import FILE_NAME, TRANSCRIPT, Change, Result, is_plain_file, read_result
 from routinectl.stages.local import Store
 
 LONGEST_DIFF = 1_000_000  # bytes
-_COMMIT = re.compile(r"[0-9a-f]{40}")
-_FILE_NAME = re.compile(r"\w[\w.-]{0,200}", re.ASCII)
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
 
 
@@ -45,7 +42,7 @@ class Kept:
     @property
     def transcript(self) -> Iterator[Step]:
         """Empty when none was kept."""
-        if not _is_plain_file(path := self.folder / TRANSCRIPT):
+        if not is_plain_file(path := self.folder / TRANSCRIPT):
             return
         with path.open(encoding="utf-8", errors="replace") as lines:
             for entry in filter(None, map(parse, lines)):
@@ -79,7 +76,7 @@ def read_kept(site: Site, run: Run) -> Kept | None:
 
     None: the run left nothing, or that has expired.
     """
-    if not _FILE_NAME.fullmatch(run.id) or not run.holder:
+    if not FILE_NAME.fullmatch(run.id) or not run.holder:
         return None
     if run.holder.url:
         name = f"result-{run.id}-{run.holder.attempt}"
@@ -97,8 +94,7 @@ def read_kept(site: Site, run: Run) -> Kept | None:
     if result.run != run.id:
         raise RoutineError(f"The result belongs to another run ({one_line(result.run, 40)}).")
     for change in result.changes:
-        is_file = _FILE_NAME.fullmatch(change.bundle) and _is_plain_file(folder / change.bundle)
-        if not (is_file and _COMMIT.fullmatch(change.base)):
+        if not (change.has_base and change.is_in(folder)):
             raise RoutineError(f"The result of run {run.id} names a change that it does not hold.")
     return Kept(folder, result)
 
@@ -141,7 +137,3 @@ def carry_on(site: Site, run: Run, kept: Kept | None, branch: str | None) -> tup
 
 def _has(git: Git, commit: str) -> bool:
     return git.maybe("cat-file", "-t", commit) == "commit"
-
-
-def _is_plain_file(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink()

@@ -1,7 +1,6 @@
 """Read a result folder as a stranger's: the job that wrote it ran the agent."""
 
 import math
-import re
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -12,13 +11,11 @@ from routinectl.context import Context
 from routinectl.errors import RoutineError
 from routinectl.log import one_line, printable
 from routinectl.model import Ending, Run
-from routinectl.result import FILES, MEMORY, Change, Result, read_result
+from routinectl.result import FILES, MEMORY, Change, Result, is_plain_file, read_result
 
 _MOST_NOTES = 20
 _LARGEST_ARCHIVE = 10_000_000  # well past the limit on memory, with the padding of a tar
 _LONGEST_DELAY = timedelta(days=8)  # a provider's longest limit is weekly
-_COMMIT = re.compile(r"[0-9a-f]{40}")
-_FILE_NAME = re.compile(r"\w[\w.-]{0,200}", re.ASCII)
 
 
 def vetted_result(ctx: Context, run: Run, routine: Routine, folder: Path) -> Result:
@@ -46,7 +43,7 @@ def kept_files(folder: Path) -> list[str]:
 
 def kept_memory(ctx: Context, routine: Routine, folder: Path) -> bytes | None:
     path = folder / MEMORY
-    if not routine.memory or not _is_plain_file(path):
+    if not routine.memory or not is_plain_file(path):
         return None
     from routinectl.workspace import pack_folder, unpack_folder
 
@@ -65,9 +62,9 @@ def _vet_changes(changes: tuple[Change, ...], routine: Routine, folder: Path) ->
         if change.repository not in expected:
             raise RoutineError(f"the result holds a change too many ({one_line(change.repository, 80)})")
         expected.remove(change.repository)
-        if not _COMMIT.fullmatch(change.base):
+        if not change.has_base:
             raise RoutineError("a change in the result has no commit as its base")
-        if not (_FILE_NAME.fullmatch(change.bundle) and _is_plain_file(folder / change.bundle)):
+        if not change.is_in(folder):
             raise RoutineError(f"the result has no bundle named {one_line(change.bundle, 80)}")
 
 
@@ -86,7 +83,3 @@ def _vetted_ending(ctx: Context, ending: Ending) -> Ending:
 
 def _bounded(time: datetime | None, now: datetime) -> datetime | None:
     return min(max(time, now), now + _LONGEST_DELAY) if time and time.tzinfo else None
-
-
-def _is_plain_file(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink()

@@ -11,6 +11,7 @@ from routinectl.log import one_line
 from routinectl.outputs import Work
 from routinectl.outputs.table import granted
 from routinectl.redact import Redactor
+from routinectl.views.words import count
 
 Report = Mapping[str, Any]
 LARGEST_REPORT = 400_000
@@ -64,10 +65,6 @@ def redacted(value: Any, redact: Redactor) -> Any:
     if isinstance(value, dict):
         return {redact(key): redacted(item, redact) for key, item in value.items()}
     return [redacted(item, redact) for item in value] if isinstance(value, list) else value
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(span: timedelta) -> str:
