@@ -56,8 +56,8 @@ The first line gives editors completion; `routinectl compile` writes the schema 
 
 `routinectl lint` reports each problem as `file:line:column`, with its cause and a fix. Once the file is
 valid, it also checks that the generated files are current; `routinectl lint FILE` leaves that out.
-Errors exit 1 and warnings do not. On Actions, problems are annotations too. `--json` prints a list of
-objects with `file`, `line`, `column`, `severity`, `path`, `message` and `hint`.
+Errors exit 1 and warnings do not. On Actions, problems are annotations too.
+[Commands](commands.md#json) has the fields of `--json`.
 
 At run time, an error in one routine stops that routine alone. An error at the top level or in the
 YAML itself stops them all.

@@ -29,7 +29,7 @@ def resume(name: str | None, local: bool, repo: str | None) -> None:
 @click.argument("run")
 @ledger_options
 def approve(run: str, local: bool, repo: str | None) -> None:
-    """Let a run that needs approval start, as soon as it fits the caps."""
+    """Let a run start, or make the tool call that it stopped at, as soon as it fits the caps."""
     here, local = site_and_ledger(repo, local)
     click.echo(sentence(switches.approve(here.context(local=local), run, here.actor(local=local))))
 
@@ -38,7 +38,7 @@ def approve(run: str, local: bool, repo: str | None) -> None:
 @click.argument("run")
 @ledger_options
 def deny(run: str, local: bool, repo: str | None) -> None:
-    """Turn down a run that is waiting or needs approval."""
+    """Turn down a run that waits or needs approval. One that stopped at a tool call goes on without it."""
     here, local = site_and_ledger(repo, local)
     click.echo(sentence(switches.deny(here.context(local=local), run, here.actor(local=local))))
 
