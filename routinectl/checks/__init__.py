@@ -1,6 +1,6 @@
 """What a schema can't say about routines.yaml. Each check is a pure function that gives Problems."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -39,9 +39,14 @@ def within(routine: Routine, found: Iterable[Problem]) -> Iterator[Problem]:
     return (replace(problem, path=("routines", routine.name, *problem.path)) for problem in found)
 
 
-def load_checked(root: Path) -> Config:
-    """The config that commands and jobs run from. A routine with errors is in `broken`."""
+def load_checked(root: Path, say: Callable[[str], None] | None = None) -> Config:
+    """The config that commands and jobs run from. A routine with errors is in `broken`.
+
+    `say` is told of text that YAML may have cut short. Advice on what a config means is left to lint.
+    """
     loaded = load(root)
+    if say and (doubts := [problem for problem in loaded.problems if problem.severity == "warning"]):
+        say(loaded.describe(doubts))
     if loaded.draft:
         loaded = loaded.plus(problems(loaded.draft, datetime.now(UTC)))
     if loaded.config is None:

@@ -29,7 +29,7 @@ def serve(port: int, expose: tuple[str, int] | None, local: bool, publish: bool,
     It starts routines on Actions when they are due, and runs those with `host: local` on this machine.
     """
     if not (find_spec("flask") and find_spec("waitress")):
-        hint = 'In a clone of routinectl, run: pip install ".[web]"'
+        hint = 'In a clone of routinectl, run: pipx install --force ".[web]" (or pip install ".[web]")'
         raise RoutineError("`serve` needs the web extra, which is not installed.", hint)
     from routinectl.web import server
     from routinectl.web.station import Station

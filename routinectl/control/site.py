@@ -96,7 +96,7 @@ class Site:
         from routinectl.checks import load_checked
 
         commit = self.git.maybe("rev-parse", "--verify", "HEAD")
-        config = load_checked(self.root)
+        config = load_checked(self.root, self.log.info)
         if commit is None:
             raise RoutineError("This repository has no commit yet.", "A routine works on a commit: make one.")
         flags = ["--publish"] * publish + ["--no-sandbox"] * (not sandbox)

@@ -93,6 +93,13 @@ def test_a_mistyped_ref_is_no_run(user):
     assert statuses(user) == []
 
 
+def test_run_says_when_a_comment_cuts_the_prompt_short(user):
+    routine = "routines:\n  job:\n    prompt: Fix issue #12\n    agent: {engine: command, run: cat}\n"
+    user.commit({"routines.yaml": routine})
+
+    assert "routines.yaml:3:" in user.routinectl("run", "job", "--no-sandbox", check=0).stderr
+
+
 def test_publish_uses_the_shared_ledger(live, user, repo):
     live.deploy("caps: {runs_per_day: 1}\nagent: {engine: command, run: date > now.txt}")
 

@@ -105,7 +105,8 @@ def _accounted(world):
     }
     for agent in world.agents:
         run = runs[agent.run.id]
-        if run.usd + 1e-4 < agent.ending.usd:
+        covered = run.reserved if run.status == "running" else run.usd  # it may outlast the simulation
+        if covered + 1e-4 < agent.ending.usd:
             yield f"unaccounted for: the dollars of run {run.id}"
         if run.request.key.startswith("retry/") and run.request.key not in retries:
             yield f"run twice: nobody asked for {run.request.key}"
