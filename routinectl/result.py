@@ -10,7 +10,7 @@ from cattrs.errors import BaseValidationError
 from cattrs.preconf.json import make_converter
 
 from routinectl.errors import RoutineError
-from routinectl.model import Ending
+from routinectl.model import Ending, Holder
 
 RESULT = "result.json"
 TRANSCRIPT = "transcript.jsonl"
@@ -50,6 +50,11 @@ class Result:
 
 def is_plain_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
+
+
+def artifact_name(run_id: str, holder: Holder) -> str:
+    """What the workflow uploads the folder as: `result-` and the gate's claim."""
+    return f"result-{run_id}-{holder.attempt}"
 
 
 def write_result(folder: Path, result: Result) -> None:

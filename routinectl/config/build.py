@@ -12,7 +12,6 @@ from routinectl.config.schema import normalize, schema
 
 Data = Mapping[str, Any]
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _OUTPUTS = {
     "pull_request": types.PullRequestOutput,
     "push": types.PushOutput,
@@ -61,7 +60,9 @@ def _is_list(key: str) -> bool:
 
 
 def duration(text: str) -> timedelta:
-    return timedelta(seconds=sum(int(n) * _SECONDS[unit] for n, unit in re.findall(r"(\d+)(\w)", text)))
+    return timedelta(
+        seconds=sum(int(n) * types.UNIT_SECONDS[unit] for n, unit in re.findall(r"(\d+)(\w)", text))
+    )
 
 
 def wall_time(text: str) -> datetime:

@@ -11,6 +11,7 @@ from routinectl.model import Source
 EventKind = Literal["pull_request", "issues", "comment", "release", "workflow_run", "push"]
 Operator = Literal["equals", "contains", "starts_with", "is_one_of", "is_not_one_of", "matches_regex"]
 Step = Mapping[str, Any]
+UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}  # in durations, and in `every 6h`
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from routinectl.git import Git
 from routinectl.github import artifacts
 from routinectl.log import one_line, printable
 from routinectl.model import BUNDLE_REF, Run, digest
-from routinectl.result import FILE_NAME, TRANSCRIPT, Change, Result, is_plain_file, read_result
+from routinectl.result import FILE_NAME, TRANSCRIPT, Change, Result, artifact_name, is_plain_file, read_result
 from routinectl.stages.local import Store
 
 LONGEST_DIFF = 1_000_000  # bytes
@@ -79,7 +79,7 @@ def read_kept(site: Site, run: Run) -> Kept | None:
     if not FILE_NAME.fullmatch(run.id) or not run.holder:
         return None
     if run.holder.url:
-        name = f"result-{run.id}-{run.holder.attempt}"
+        name = artifact_name(run.id, run.holder)
         folder = site.scratch / digest(run.holder.id, name)
         if not folder.exists():
             with TemporaryDirectory(dir=site.scratch) as draft:

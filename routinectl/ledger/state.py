@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from routinectl.ledger.caps import DAY
 from routinectl.model import OUTCOMES, SUCCESSES, Request, Run, digest
 
-DAY = timedelta(days=1)
 KEYS_LAST = timedelta(days=31)  # GitHub lets a workflow run be re-run for 30
 
 

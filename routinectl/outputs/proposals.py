@@ -11,6 +11,7 @@ from routinectl.github.client import PAGE_SIZE, GitHub
 from routinectl.marks import read_marker
 from routinectl.model import Request
 from routinectl.outputs.work import branch_prefix, destination
+from routinectl.triggers.events import is_from_fork
 
 _FEW_BRANCHES = 10  # each costs a request
 
@@ -81,7 +82,3 @@ def _own(pulls: Iterable[Mapping[str, Any]], routine: str) -> list[Proposal]:
         # A stranger can copy the marker, but only into a pull request from a fork.
         if (mark := read_marker(pull["body"])) and mark.routine == routine and not is_from_fork(pull)
     ]
-
-
-def is_from_fork(pull: Mapping[str, Any]) -> bool:
-    return bool((pull["head"]["repo"] or {}).get("full_name") != pull["base"]["repo"]["full_name"])

@@ -10,9 +10,9 @@ from routinectl.github.client import GitHub
 from routinectl.model import Request
 from routinectl.outputs import code
 from routinectl.outputs.branches import add_to_pull
-from routinectl.outputs.proposals import is_from_fork
 from routinectl.outputs.publication import Publication, Write, Written
 from routinectl.outputs.work import Work, destination, pull_number
+from routinectl.triggers.events import is_from_fork
 
 
 def permissions(routine: Routine) -> dict[str, str]:

@@ -5,13 +5,13 @@ from shlex import quote
 
 from routinectl.context import Context
 from routinectl.model import BUNDLE_REF, Run
-from routinectl.result import Change
+from routinectl.result import Change, artifact_name
 
 
 def recovery_note(ctx: Context, run: Run, change: Change, folder: Path) -> str:
     steps, bundle = [], quote(str((folder / change.bundle).absolute()))
     if ctx.disposable and ctx.github and run.holder:
-        artifact = f"result-{run.id}-{run.holder.attempt}"
+        artifact = artifact_name(run.id, run.holder)
         # With its host, or gh would ask github.com about an Enterprise repository. It speaks only HTTPS.
         scheme, _, address = ctx.github.url.partition("://")
         repository = address if scheme == "https" else ctx.github.repository

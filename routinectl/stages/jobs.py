@@ -8,7 +8,7 @@ from routinectl import outputs, wiring
 from routinectl.context import Context, Delivery
 from routinectl.errors import RoutineError
 from routinectl.model import QUEUED, SUCCESSES, Ending, Question, Run
-from routinectl.result import Result, read_result, write_result
+from routinectl.result import Result, artifact_name, read_result, write_result
 from routinectl.triggers.fire import read_fire, workflow_file
 from routinectl.views import runs as views
 
@@ -127,7 +127,7 @@ def _fetch_earlier_result(ctx: Context, run_id: str, question: Question, folder:
     from routinectl.github import artifacts
 
     if ctx.github and (holder := question.holder):
-        artifacts.download(ctx.github, holder.id, f"result-{run_id}-{holder.attempt}", folder)
+        artifacts.download(ctx.github, holder.id, artifact_name(run_id, holder), folder)
 
 
 def _not_started(folder: Path, run: Run, reason: str) -> None:

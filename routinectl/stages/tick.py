@@ -151,7 +151,7 @@ def _notify(ctx: Context, alarm: Alarm) -> None:
     concerned = [routine] if routine else ctx.config.routines.values()
     for secret in {each.notify.url_secret for each in concerned if each.notify}:
         try:
-            notify.send(_secret(ctx, secret), str(alarm))
+            notify.send(notify.address(ctx.secrets, secret), str(alarm))
         except RoutineError as error:
             ctx.log.warning(f"An alarm was not delivered: {error}")
 
@@ -162,15 +162,9 @@ def _ping(ctx: Context) -> None:
 
     if secret := ctx.config.tick.ping_url_secret:
         try:
-            requests.get(_secret(ctx, secret), timeout=20).raise_for_status()
+            requests.get(notify.address(ctx.secrets, secret), timeout=20).raise_for_status()
         except RoutineError as error:
             ctx.log.warning(f"No ping was sent: {error}")
         except requests.RequestException as error:
             # Its message would hold part of the secret address.
             ctx.log.warning(f"The ping to {secret} failed: {type(error).__name__}")
-
-
-def _secret(ctx: Context, name: str) -> str:
-    if name not in ctx.secrets:
-        raise RoutineError(f"the secret {name} is not set")
-    return ctx.secrets[name]

@@ -8,6 +8,7 @@ from datetime import date
 from functools import cache, cached_property
 from math import gcd
 
+from routinectl.config.types import UNIT_SECONDS
 from routinectl.errors import ConfigError
 
 DAY = 24 * 60
@@ -29,7 +30,6 @@ _PRESET = re.compile(
     r"(?: (?:at )?(?P<hour>[0-9]{0,2}):(?P<minute>[0-9]{2}))?"
 )
 _TERM = re.compile(r"(?:\*|(?P<first>\w{1,9})(?:-(?P<last>\w{1,9}))?)(?:/(?P<step>\d{1,4}))?", re.ASCII)
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _LONGEST_MONTHS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 
 
@@ -218,7 +218,7 @@ def _preset(name: str, detail: str | None, time: int) -> Pattern:
 
 def _interval(text: str, time: int) -> Pattern:
     found = re.fullmatch(r"([0-9]{1,6})([smhd])", text)
-    period, seconds = divmod(int(found[1]) * _UNITS[found[2]] if found else 0, 60)
+    period, seconds = divmod(int(found[1]) * UNIT_SECONDS[found[2]] if found else 0, 60)
     if seconds or not 1 <= period <= 366 * DAY:
         hint = "Use whole minutes, from 1m to 366d: every 90m, every 6h, every 2d."
         raise ConfigError(f"{text!r} is not an interval for a schedule.", hint)

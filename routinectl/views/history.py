@@ -8,7 +8,7 @@ from typing import Any
 
 from routinectl.marks import read_marker
 from routinectl.model import FAILURES, SUCCESSES, Run
-from routinectl.outputs.proposals import is_from_fork
+from routinectl.triggers.events import is_from_fork
 from routinectl.views.scene import Place
 
 

@@ -12,8 +12,8 @@ from routinectl.errors import RoutineError
 from routinectl.github import locate
 from routinectl.github.client import GitHub
 from routinectl.model import Request
-from routinectl.outputs.proposals import is_from_fork
 from routinectl.outputs.work import on_fork, pull_number
+from routinectl.triggers.events import is_from_fork
 from routinectl.workspace import find_commit
 
 _PULL_REF = re.compile(r"(?:refs/)?pull/(\d+)/")
