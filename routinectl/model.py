@@ -46,6 +46,7 @@ class EventRef:
     label: str = ""  # the one just added
     before: str = ""  # where a push started
     is_fork: bool = False  # the commit comes from another repository
+    at: datetime | None = None  # when it happened: events arrive in any order
 
 
 @dataclass(frozen=True)

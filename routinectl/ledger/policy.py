@@ -66,7 +66,10 @@ class Policy:
             standing = self.state.of(request.routine)
             standing.last_slot = max(request.slot, standing.last_slot or request.slot)
         run = Run(self._new_id(request), request, "waiting", "starting", self.now, holder)
-        replaced = [other for other in self.state.runs.values() if _supersedes(request, other)]
+        rivals = [other for other in self.state.runs.values() if _are_rivals(request, other)]
+        newer = next((other for other in rivals if _is_newer(other.request, request)), None)
+        skip = skip or (_superseded_by(newer) if newer else None)
+        replaced = [] if newer else rivals
         self.give_places(but=replaced)
 
         is_fire = request.source in ("api", "manual")
@@ -82,7 +85,7 @@ class Policy:
             return self._turn_away(replace(run, not_before=hold.until if hold else None), "refused", refusal)
 
         for other in replaced:
-            self.close(other, "skipped", f"superseded by run {run.id}")
+            self.close(other, "skipped", _superseded_by(run))
         self.state.use_up(request, self.now)
         if request.approval:
             return self.state.put(_asking(run))
@@ -215,7 +218,16 @@ def _asking(run: Run, reason: str = "") -> Run:
     return replace(run, status="needs_approval", reason=reason, approved_by="")
 
 
-def _supersedes(request: Request, other: Run) -> bool:
+def _superseded_by(run: Run) -> str:
+    return f"superseded by run {run.id}"
+
+
+def _is_newer(one: Request, other: Request) -> bool:
+    mine, theirs = (request.event and request.event.at for request in (one, other))
+    return bool(mine and theirs and mine > theirs)
+
+
+def _are_rivals(request: Request, other: Run) -> bool:
     """Only the newest waiter on a subject is kept. What a person approved, or has begun, stays."""
     if other.status not in QUEUED or other.counted or other.approved_by:
         return False

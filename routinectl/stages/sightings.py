@@ -41,7 +41,7 @@ class Search:
         return any(action in actions_of(trigger) for trigger in self.triggers)
 
     def read(self, payload: Payload) -> Event:
-        repository = self.recent.lookup.github.about
+        repository = {**self.recent.lookup.github.about, **payload.get("repository", {})}
         event = read_event(KINDS[self.triggers[0].kind].event, {**payload, "repository": repository})
         assert event
         return event
@@ -139,7 +139,8 @@ def _pushes(search: Search) -> _Found:
         place = (branch, push["before"], push["after"])
         event = search.read(push_payload(*place, "", push["actor"]))
         if event.commit and not search.known(event.key) and (message := recent.lookup.message(event.commit)):
-            yield push["timestamp"], push_payload(*place, message, push["actor"])
+            time = push["timestamp"]
+            yield time, {**push_payload(*place, message, push["actor"]), "repository": {"pushed_at": time}}
 
 
 _FINDERS: Mapping[EventKind, Callable[[Search], _Found]] = {

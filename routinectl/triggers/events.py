@@ -1,7 +1,9 @@
 """A webhook's payload, read into what matching, the ledger and the agent need."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any
 
 from routinectl.errors import RoutineError
@@ -13,6 +15,10 @@ Facts = Mapping[str, str | bool | tuple[str, ...]]
 
 DEPENDABOT = "dependabot[bot]"
 NO_COMMIT = "0" * 40
+_OBJECTS = (
+    *("label.name", "assignee.login", "requested_reviewer.login", "requested_team.slug"),
+    *("milestone.title", "type.name"),
+)
 
 
 @dataclass(frozen=True)
@@ -126,12 +132,12 @@ def _tracked(payload: Payload, base: Event, item: Payload, is_pull: bool) -> Eve
     """What issues and pull requests share."""
     number, label = item["number"], _text(payload, "label.name")
     subject = f"{'pr' if is_pull else 'issue'}/{number}"
-    whom = _text(payload, "assignee.login") or _text(payload, "requested_reviewer.login")
     time = "" if base.action == "opened" else _text(item, "updated_at")
+    at = _time(time or _text(item, "created_at"))
     return replace(
         base,
-        ref=replace(base.ref, number=number, on_pull_request=is_pull, label=label),
-        key=f"{subject}/{base.action}/{digest(label, whom)}/{time}" if time else opened_key(subject),
+        ref=replace(base.ref, number=number, on_pull_request=is_pull, label=label, at=at),
+        key=f"{subject}/{base.action}/{_what(payload, item)}/{time}" if time else opened_key(subject),
         time=time,
         subject=subject,
         words=f"{'pull request' if is_pull else 'issue'} #{number} {base.action.replace('_', ' ')}",
@@ -145,6 +151,15 @@ def _tracked(payload: Payload, base: Event, item: Payload, is_pull: bool) -> Eve
     )
 
 
+def _what(payload: Payload, item: Payload) -> str:
+    """Tells acts of one second apart: GitHub's times are no finer."""
+    if dig(payload, "changes.title"):  # of an edit, the history keeps only the title
+        return digest(_text(item, "title"))
+    if payload.get("action") == "edited":
+        return digest(_text(item, "body"), _text(item, "base.ref"))
+    return digest(*(_text(payload, place) for place in _OBJECTS))
+
+
 def _comment(payload: Payload, base: Event) -> Event:
     if not dig(payload, "issue.number"):
         raise RoutineError("This is not a payload of issue_comment: it has no issue.number.")
@@ -152,7 +167,7 @@ def _comment(payload: Payload, base: Event) -> Event:
     event = _tracked(payload, base, payload["issue"], is_pull)
     return replace(
         event,
-        ref=replace(event.ref, id=comment["id"]),
+        ref=replace(event.ref, id=comment["id"], at=_time(dig(comment, "created_at"))),
         key=f"comment/{comment['id']}",
         time="",
         words=f"comment on {'pull request' if is_pull else 'issue'} #{event.ref.number}",
@@ -163,11 +178,11 @@ def _comment(payload: Payload, base: Event) -> Event:
 
 def _release(payload: Payload, base: Event) -> Event:
     release = payload["release"]
-    tag, written = (
-        _text(release, "tag_name"),
-        {"Title": _text(release, "name"), "Body": _text(release, "body")},
-    )
-    version = digest(*written.values()) if base.action == "edited" else _text(release, "published_at")
+    tag = _text(release, "tag_name")
+    if base.action in ("published", "released"):  # the two that `tick` can rebuild
+        version = _text(release, "published_at")
+    else:
+        version = digest(json.dumps([release, payload.get("changes")], sort_keys=True))
     return replace(
         base,
         ref=replace(base.ref, id=release["id"]),
@@ -175,7 +190,7 @@ def _release(payload: Payload, base: Event) -> Event:
         subject=f"tag/{tag}",
         words=f"release {base.action}",
         details={"Address": _text(release, "html_url"), "Tag": tag},
-        written=written,
+        written={"Title": _text(release, "name"), "Body": _text(release, "body")},
     )
 
 
@@ -197,6 +212,7 @@ def _workflow_run(payload: Payload, base: Event) -> Event:
             on_pull_request=bool(number),
             branch=branch,
             is_fork=is_fork,
+            at=_time(dig(run, "updated_at")),
         ),
         facts={**base.facts, "is_fork": is_fork},
         key=f"run/{run['id']}/{run.get('run_attempt', 1)}",
@@ -234,7 +250,7 @@ def _push(payload: Payload, base: Event) -> Event:
     message = _text(payload, "head_commit.message").strip()
     return replace(
         base,
-        ref=replace(base.ref, branch=branch, before=before),
+        ref=replace(base.ref, branch=branch, before=before, at=_time(dig(payload, "repository.pushed_at"))),
         facts={**base.facts, "title": message.partition("\n")[0], "body": message, "head_branch": branch},
         key=f"push/{digest(branch, before, commit)}",
         subject=f"branch/{branch}",
@@ -281,6 +297,14 @@ def _fact(payload: Payload, field: str, place: str) -> str | bool | tuple[str, .
 
 def _labels(labels: Any) -> tuple[str, ...]:
     return tuple(_text(label, "name") for label in labels) if isinstance(labels, list) else ()
+
+
+def _time(value: Any) -> datetime | None:
+    """A push gives its time in seconds, and the other events as text."""
+    try:
+        return datetime.fromtimestamp(value, UTC) if isinstance(value, int) else datetime.fromisoformat(value)
+    except (TypeError, ValueError, OverflowError):  # a payload that was written by hand, for `match`
+        return None
 
 
 def _text(value: Any, place: str) -> str:

@@ -62,6 +62,8 @@ def test_a_fire_waits_while_busy_and_keeps_its_text_out_of_the_ledger(live, dire
 
 def test_only_the_newest_event_on_a_subject_waits(live, direct, repo):
     live.deploy(ISSUES)
+    second = repo.hub.clock()
+    repo.hub.clock = lambda: second  # as a script would edit
     issue = repo.open_issue(body="one")
     busy = direct.gate()
     for body in ("two", "three"):
@@ -74,6 +76,21 @@ def test_only_the_newest_event_on_a_subject_waits(live, direct, repo):
     (woken,) = direct.drain()
     assert woken.event == "workflow_dispatch"
     assert "three" in live.runs[2]["summary"]
+
+
+def test_an_event_that_comes_late_leaves_the_newer_one_waiting(live, direct, repo):
+    live.deploy("triggers: [{pull_request: [opened, synchronize]}]")
+    pull, start = repo.open_pull({"a": "1"}), repo.hub.clock()
+    for seconds in (2, 3):
+        repo.hub.clock = lambda seconds=seconds: start + seconds
+        repo.push_to_pull(pull, {"a": str(seconds)})
+    opened, older, newer = (run for run in direct.queued() if run.path.endswith("routine-job.yml"))
+    for run in (opened, newer, older):
+        direct.gate(run)
+
+    assert live.statuses == ["running", "waiting", "skipped"]
+    assert live.runs[1]["request"]["ref"] == pull.head_sha
+    assert live.runs[2]["reason"] == f"superseded by run {live.runs[1]['id']}"
 
 
 def test_an_approval_covers_only_the_text_that_was_seen(live, direct, repo, user):

@@ -72,6 +72,30 @@ def test_every_example_payload_is_read(webhooks):
             event = read_event(kind.event, payload)
             assert event.facts.keys() == kind.fields.keys()
             assert event.key and event.subject and event.sender and event.words in event.text
+            assert event.ref.at or event.kind == "release"
+
+
+@pytest.mark.parametrize(
+    ("name", "one", "other"),
+    [
+        ("issues", {"issue": {"body": "two"}}, {"issue": {"body": "three"}}),
+        ("issues", *({"issue": {"title": title}, "changes": {"title": {"from": "a"}}} for title in "bc")),
+        ("pull_request", *({"pull_request": {"base": {"ref": ref}}} for ref in ("main", "next"))),
+        ("pull_request", *({"action": "review_requested", "requested_team": {"slug": s}} for s in "ab")),
+        ("issues", *({"action": "milestoned", "milestone": {"title": title}} for title in "ab")),
+        ("issues", *({"action": "typed", "type": {"name": name}} for name in "ab")),
+        ("release", {"release": {"tag_name": "v1"}}, {"release": {"tag_name": "v2"}}),
+        ("release", *({"changes": {"body": {"from": old}}} for old in "ab")),
+    ],
+)
+def test_two_acts_within_a_second_are_two_events(webhooks, name, one, other):
+    def key(change):
+        payload = {**next(each for each in webhooks[name] if each["action"] in ("opened", "created"))}
+        for part, value in {"action": "edited", **change}.items():
+            payload[part] = {**payload.get(part, {}), **value} if isinstance(value, dict) else value
+        return read_event(name, payload).key
+
+    assert key(one) == key(one) != key(other)
 
 
 def test_a_damaged_payload_is_read_or_refused(webhooks):

@@ -39,6 +39,10 @@ def pushed(scene):
     scene.repo.push_to_pull(pull, {"a": "2"})
 
 
+def renamed(scene):
+    scene.repo.edit(scene.repo.open_issue(), title="New", body="And new")
+
+
 @pytest.mark.parametrize(
     ("trigger", "event", "act"),
     [
@@ -52,6 +56,7 @@ def pushed(scene):
             lambda s: s.repo.mark_ready(s.repo.open_pull({"a": "1"}, draft=True)),
         ),
         ("issues: opened", "issues.opened", lambda s: s.repo.open_issue()),
+        ("issues: edited", "issues.edited", renamed),
         ("issues: labeled", "issues.labeled", lambda s: s.repo.open_issue(labels=["bug"])),
         ("issues: assigned", "issues.assigned", lambda s: s.repo.assign(s.repo.open_issue(), "writer")),
         (

@@ -53,6 +53,8 @@ class Actions:
     def delivers(self, event, payload, by):
         """Complete and record a webhook, and say whether it gets through."""
         payload |= {"repository": render.repository(self), "sender": render.user(self.hub, by)}
+        if event == "push":
+            payload["repository"]["pushed_at"] = int(self.hub.clock())
         self.events.append(Event(event, payload))
         for key in (event, f"{event}.{payload.get('action')}"):
             if self.dropping[key]:

@@ -56,6 +56,8 @@ class Tracker:
         check_text(type(item).__name__, **fields)
         changes = {key: {"from": getattr(item, key)} for key in fields if getattr(item, key) != fields[key]}
         vars(item).update(fields)
+        if "title" in changes:
+            self.record(item, "renamed", by, rename={**changes["title"], "to": item.title})
         if changes:
             self.announce(item, "edited", by, changes=changes)
 
