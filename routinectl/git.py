@@ -10,6 +10,8 @@ from routinectl.errors import GitError
 
 BOT_NAME = "github-actions[bot]"
 BOT_EMAIL = "41898282+github-actions[bot]@users.noreply.github.com"
+# Takes what is named, and leaves the repository's other refs alone.
+FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
 
 # Other GIT_ variables, which hooks and `git rebase -x` set, would point git at the wrong repository.
 _HARMLESS = ("GIT_SSH", "GIT_SSL_", "GIT_ASKPASS", "GIT_EXEC_PATH", "GIT_PROXY_", "GIT_HTTP_")

@@ -117,6 +117,10 @@ class Run:
         return self.request.routine
 
     @property
+    def status_words(self) -> str:
+        return self.status.replace("_", " ")
+
+    @property
     def budget(self) -> float:
         """Dollars that it may still spend."""
         return max(0.0, self.reserved - self.usd)

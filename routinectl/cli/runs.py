@@ -123,7 +123,7 @@ def _print_runs(found: list[Entry], *, marks_local: bool) -> None:
             Cell(run.routine, "bold"),
             Cell(run.id),
             Cell(words.relative(run.created, time)),
-            Cell(run.status.replace("_", " "), colour_of(run.status)),
+            Cell(run.status_words, colour_of(run.status)),
             Cell(f"{run.usd:.2f}"),
         ]
         here = "(local) " if marks_local and entry.ledger == "local" else ""

@@ -58,7 +58,7 @@ def _line(found: view.Status, row: view.Row) -> Line:
         Cell(row.name, "bold"),
         Cell(row.state, colour_of(row.state)),
         Cell(words.relative(row.next_run, found.now) if row.next_run else "-"),
-        Cell(f"{last.status.replace('_', ' ')} {ended}", colour_of(last.status)) if last else Cell("-"),
+        Cell(f"{last.status_words} {ended}", colour_of(last.status)) if last else Cell("-"),
         _meter(day.runs, "{:g}/{:g}") if day else Cell("-"),
         _meter(day.usd, "{:.2f}/{:g}") if day else Cell("-"),
     ]
@@ -79,7 +79,7 @@ def _line(found: view.Status, row: view.Row) -> Line:
         run = next(run for run in others if run.status == status)
         more = f" and {number - 1} more" if number > 1 else ""
         reason = f" ({run.reason})" if status == "waiting" else ""
-        below.append(Cell(f"{status.replace('_', ' ')}: {run.id}{reason}{more}", colour_of(status)))
+        below.append(Cell(f"{run.status_words}: {run.id}{reason}{more}", colour_of(status)))
     return Line(cells, below)
 
 

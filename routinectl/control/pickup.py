@@ -12,7 +12,7 @@ from routinectl.control.site import Site
 from routinectl.engines import session_in
 from routinectl.engines.types import parse
 from routinectl.errors import RoutineError
-from routinectl.git import Git
+from routinectl.git import FETCH, Git
 from routinectl.github import artifacts
 from routinectl.log import one_line, printable
 from routinectl.model import BUNDLE_REF, Run, digest
@@ -20,7 +20,6 @@ from routinectl.result import FILE_NAME, TRANSCRIPT, Change, Result, artifact_na
 from routinectl.stages.local import Store
 
 LONGEST_DIFF = 1_000_000  # bytes
-_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
 
 
 @dataclass(frozen=True)
@@ -106,15 +105,15 @@ def branch_for(site: Site, run: Run, kept: Kept | None) -> str | None:
     remote = site.origin[1] if site.has_github else None
     ref = f"refs/heads/{run.branch}"
     is_named = git.maybe("check-ref-format", ref) is not None
-    if is_named and (_has(git, ref) or (remote and git.maybe(*_FETCH, remote, f"{ref}:{ref}") is not None)):
+    if is_named and (_has(git, ref) or (remote and git.maybe(*FETCH, remote, f"{ref}:{ref}") is not None)):
         return run.branch
     if not kept or not (change := kept.change_to("")):
         return None
     branch = f"recovered/{run.routine}-{run.id}"
     if not _has(git, ref := f"refs/heads/{branch}"):
         if remote and not _has(git, change.base):
-            git(*_FETCH, remote, change.base)
-        git(*_FETCH, kept.folder / change.bundle, f"{BUNDLE_REF}:{ref}")
+            git(*FETCH, remote, change.base)
+        git(*FETCH, kept.folder / change.bundle, f"{BUNDLE_REF}:{ref}")
     return branch
 
 

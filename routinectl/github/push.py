@@ -8,7 +8,7 @@ from urllib.parse import quote
 from routinectl.errors import GitError
 from routinectl.git import Git
 from routinectl.github.client import GitHub
-from routinectl.github.trees import SUBMODULE, Difference, differences
+from routinectl.trees import SUBMODULE, Entry, differences
 
 _NEEDS_SIGNATURE = re.compile(r"verified signatures|must be signed", re.IGNORECASE)
 _LARGEST_INLINE = 100_000  # bytes of text in a tree's own request; each other file costs a request
@@ -40,8 +40,8 @@ def push(git: Git, url: str, commit: str, branch: str, seen: str | None, github:
 def _signed_copy(git: Git, commit: str, github: GitHub) -> str:
     wanted, parents, message = git("log", "-1", "--format=%T%n%P%n%B", commit).split("\n", 2)
     # Deletions first: a file may give way to a folder of its name, or the reverse.
-    changes = sorted(differences(git, commit), key=lambda change: change.id is not None)
-    entries = [_entry(git, github, change) for change in changes]
+    changes = sorted(differences(git, commit).items(), key=lambda change: change[1].id is not None)
+    entries = [_entry(git, github, *change) for change in changes]
     tree = git("rev-parse", f"{parents}^{{tree}}") if parents else None
     for start in range(0, len(entries), _ENTRIES_A_REQUEST):
         body = {"tree": entries[start : start + _ENTRIES_A_REQUEST]} | ({"base_tree": tree} if tree else {})
@@ -54,12 +54,8 @@ def _signed_copy(git: Git, commit: str, github: GitHub) -> str:
     return str(github.send("POST", "git/commits", copy)["sha"])
 
 
-def _entry(git: Git, github: GitHub, change: Difference) -> dict[str, Any]:
-    entry = {
-        "path": change.path,
-        "mode": change.mode,
-        "type": "commit" if change.mode == SUBMODULE else "blob",
-    }
+def _entry(git: Git, github: GitHub, path: str, change: Entry) -> dict[str, Any]:
+    entry = {"path": path, "mode": change.mode, "type": "commit" if change.mode == SUBMODULE else "blob"}
     if change.id is None or change.mode == SUBMODULE:
         return {**entry, "sha": change.id}
     content = git.raw("cat-file", "blob", change.id)

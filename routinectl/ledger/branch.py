@@ -8,7 +8,7 @@ from shutil import rmtree
 from tempfile import mkdtemp
 
 from routinectl.errors import GitError
-from routinectl.git import BOT_EMAIL, BOT_NAME, Git
+from routinectl.git import BOT_EMAIL, BOT_NAME, FETCH, Git
 from routinectl.github.client import GitHub
 from routinectl.github.push import push
 
@@ -16,7 +16,7 @@ BRANCH = "routines-state"
 _REF = f"refs/heads/{BRANCH}"
 # Outlives the branch, which tells a deleted ledger from one that never was.
 _USED_REF = "refs/routines/used"
-_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--filter=blob:none")
+_FETCH = (*FETCH, "--filter=blob:none")
 
 
 class Branch:

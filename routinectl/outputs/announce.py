@@ -53,7 +53,7 @@ def announce(ctx: Context, run: Run) -> None:
 
 
 def _set_status(github: GitHub, run: Run, state: str) -> None:
-    words = f"{run.status.replace('_', ' ').capitalize()}: {run.reason}".removesuffix(": ")
+    words = f"{run.status_words.capitalize()}: {run.reason}".removesuffix(": ")
     # GitHub refuses a description with characters past the basic plane, such as emoji.
     description = one_line("".join(c for c in words if ord(c) <= 0xFFFF), _LONGEST_DESCRIPTION)
     status = {"context": f"routine/{run.routine}", "state": state, "description": description}

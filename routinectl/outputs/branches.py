@@ -1,6 +1,7 @@
 """Put a change on a branch. A branch only ever moves forward, so nobody's commits are lost."""
 
 from routinectl.errors import GitError, GitHubError, RoutineError
+from routinectl.git import FETCH
 from routinectl.github.push import push
 from routinectl.marks import read_trailer
 from routinectl.model import digest
@@ -56,10 +57,9 @@ def keep_locally(publication: Publication, patch: Patch) -> Written:
     if existing != patch.tree:
         branch += f"-{publication.run.id}" if existing else ""
         commit = _commit(publication, patch, patch.tree, patch.base)
-        fetch = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         if publication.ctx.remote and not git.maybe("cat-file", "-t", patch.base):
-            git(*fetch, publication.ctx.remote, patch.base)
-        git(*fetch, patch.git.path, f"{commit}:refs/heads/{branch}")
+            git(*FETCH, publication.ctx.remote, patch.base)
+        git(*FETCH, patch.git.path, f"{commit}:refs/heads/{branch}")
     return Written(f"made the branch {branch}", branch=branch)
 
 

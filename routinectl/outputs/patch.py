@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from routinectl.errors import GitError, RoutineError
-from routinectl.git import Git
+from routinectl.git import FETCH, Git
 from routinectl.github.client import GitHub
-from routinectl.github.trees import differences
+from routinectl.trees import differences
 
 if TYPE_CHECKING:
     from routinectl.context import Context
@@ -125,11 +125,11 @@ def _offline(git: Git) -> Git:
 
 def _fetch(git: Git, commit: str) -> None:
     if _offline(git).maybe("cat-file", "-t", commit) != "commit":
-        git("fetch", "--quiet", "--no-tags", "--depth=1", "--filter=blob:none", "origin", commit)
+        git(*FETCH, "--depth=1", "--filter=blob:none", "origin", commit)
 
 
 def _unpacked_size(git: Git, base: str, tree: str) -> int:
-    blobs = "".join(f"{change.id}\n" for change in differences(git, base, tree) if change.id)
+    blobs = "".join(f"{change.id}\n" for change in differences(git, base, tree).values() if change.id)
     sizes = _offline(git)("cat-file", "--batch-check=%(objectsize)", stdin=blobs.encode())
     # What is missing here is a submodule, or on the remote already, as after a rename.
     return sum(int(size) for size in sizes.splitlines() if size.isdigit())

@@ -11,7 +11,7 @@ from itertools import groupby
 
 from routinectl.config.types import Config, Routine
 from routinectl.git import Git
-from routinectl.github.trees import SYMLINK, differences
+from routinectl.trees import SYMLINK, differences, names
 
 NEVER = ("routines.yaml", ".github")
 # Agent CLIs read these in any folder.
@@ -81,9 +81,10 @@ def protected_paths(config: Config, repository: str = "") -> ProtectedPaths:
 
 def changed_paths(git: Git, base: str, new: str, protected: ProtectedPaths) -> list[str]:
     """Paths that differ between two commits or trees, and protected ones that a link ties to those."""
-    changes = differences(git, base, new)
-    paths = [change.path for change in changes]
-    targets = [_link_target(git, path, blob) for path, mode, blob in changes if blob and mode == SYMLINK]
+    paths = differences(git, base, new)
+    targets = [
+        _link_target(git, path, blob) for path, (mode, blob) in paths.items() if blob and mode == SYMLINK
+    ]
     pointed_at = [path for path in targets if not path.startswith(("/", "..")) and path in protected]
     aliases = [
         name + path[len(target) :]
@@ -96,7 +97,7 @@ def changed_paths(git: Git, base: str, new: str, protected: ProtectedPaths) -> l
 
 def _protected_links(git: Git, commit: str, protected: ProtectedPaths) -> Iterator[tuple[str, str]]:
     """Protected names that are reached through a link, each with the path that it leads to."""
-    inside = git("ls-tree", "-r", "-z", "--name-only", commit, "--", *AGENT_SETTINGS).split("\0")[:-1]
+    inside = names(git("ls-tree", "-r", "-z", "--name-only", commit, "--", *AGENT_SETTINGS))
     leads = {name: name for name in (NEVER[0], *inside, *protected.named)}
     for _ in range(_LONGEST_CHAIN):
         steps = {step for path in leads.values() for step in _with_parents(path)}

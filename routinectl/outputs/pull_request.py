@@ -9,7 +9,6 @@ from typing import Any
 from routinectl.config.types import PullRequestOutput, Routine
 from routinectl.errors import GitHubError, RoutineError
 from routinectl.github.client import GitHub
-from routinectl.github.trees import differences
 from routinectl.marks import read_marker
 from routinectl.model import Request
 from routinectl.outputs import code, comment
@@ -19,6 +18,7 @@ from routinectl.outputs.patch import Patch
 from routinectl.outputs.proposals import Proposal, carry_on_from, declined_proposals, pulls_from
 from routinectl.outputs.publication import Publication, Write, Written
 from routinectl.outputs.work import Work, destination, pull_request_outputs
+from routinectl.trees import differences
 
 _SETTING = "Settings > Actions > General > Allow GitHub Actions to create and approve pull requests"
 _NO_COMMIT = ("none", "in_place")  # checkouts that have no base to propose a change on
@@ -131,7 +131,7 @@ def _declined_in_steps(work: Work, patch: Patch) -> Proposal | None:
     files = list(patch.github.pages(f"pulls/{last.number}/files"))
     theirs: dict[str, str | None] = {f["previous_filename"]: None for f in files if f["status"] == "renamed"}
     theirs |= {f["filename"]: None if f["status"] == "removed" else f["sha"] for f in files}
-    ours = {change.path: change.id for change in differences(patch.git, patch.base, patch.tree)}
+    ours = {path: entry.id for path, entry in differences(patch.git, patch.base, patch.tree).items()}
     return last if ours == theirs else None
 
 

@@ -86,4 +86,4 @@ def _summary(run: Run) -> str:
     )
     facts = f"<p>{html.escape(run.reason)}</p><p>Run {run.id} cost ${run.usd:.2f}.</p><ul>{links}</ul>"
     details = "".join(map(block, (run.summary, *run.notes)))
-    return f"### {run.routine}: {run.status.replace('_', ' ')}\n\n{facts}{details}"
+    return f"### {run.routine}: {run.status_words}\n\n{facts}{details}"

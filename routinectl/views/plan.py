@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from routinectl.config.types import Config, RepositoryCaps, Routine
 from routinectl.errors import RoutineError
 from routinectl.triggers.schedule import timer
+from routinectl.views.words import count
 
 MOST_SLOTS = 200_000
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
@@ -89,12 +90,13 @@ def as_text(plan: Plan, zone: ZoneInfo) -> Iterator[str]:
             capped = (
                 ", held down by its caps" if each.most_usd < len(each.slots) * routine.reservation else ""
             )
-            yield f"  {_count(len(each.slots))}, at most ${each.most_usd:,.2f}{capped}"
+            yield f"  {count(len(each.slots), 'slot')}, at most ${each.most_usd:,.2f}{capped}"
         if (routine.events or routine.api) and routine.reservation:
             most = _most_for_routine(routine, routine.caps.runs_per_day, _DAY)
             yield f"  With its other triggers, at most ${most:,.2f} a day"
+    total = sum(len(each.slots) for each in plan.routines)
     yield ""
-    yield f"In all: {_count(sum(len(each.slots) for each in plan.routines))}, at most ${plan.most_usd:,.2f}"
+    yield f"In all: {count(total, 'slot')}, at most ${plan.most_usd:,.2f}"
 
 
 def _slots(routine: Routine, start: datetime, until: datetime, room: int) -> list[datetime]:
@@ -121,7 +123,3 @@ def _most_together(plans: Sequence[RoutinePlan], caps: RepositoryCaps, length: t
     runs = min(caps.runs_per_day * days, an_hour * ceil(length / _HOUR))
     dearest = sorted((plan.routine.reservation for plan in plans for _ in plan.slots), reverse=True)
     return min(sum(plan.most_usd for plan in plans), sum(dearest[:runs]), caps.usd_per_day * days)
-
-
-def _count(slots: int) -> str:
-    return f"{slots:,} slot{'' if slots == 1 else 's'}"

@@ -71,7 +71,7 @@ def retry_advice(run: Run) -> str:
 
 
 def sentence(run: Run) -> str:
-    status, reason = run.status.replace("_", " "), one_line(run.reason, 500).rstrip(".")
+    status, reason = run.status_words, one_line(run.reason, 500).rstrip(".")
     return f"Run {run.id} of {run.routine}: {status} ({reason}). {retry_advice(run)}".rstrip()
 
 
@@ -95,7 +95,7 @@ def summary(run: Run) -> str:
     lines = "".join(
         f"<tr><th>{name}</th><td>{_text(value)}</td></tr>" for name, value in rows.items() if value
     )
-    return f"### {run.routine}: {run.status.replace('_', ' ')}\n\n<table>{lines}</table>"
+    return f"### {run.routine}: {run.status_words}\n\n<table>{lines}</table>"
 
 
 def nothing_summary(routine: str, why: str) -> str:

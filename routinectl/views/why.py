@@ -41,7 +41,7 @@ class Explanation:
 
 
 def explain_run(scene: Scene, run: Run) -> Explanation:
-    headline = f"Run {run.id} of {run.routine}: {run.status.replace('_', ' ')}"
+    headline = f"Run {run.id} of {run.routine}: {run.status_words}"
     return Explanation(run.routine, headline, tuple(causes(scene, run)), run)
 
 
@@ -64,7 +64,7 @@ def explain_routine(
         shown[latest[1].id] = latest
     for where, run in shown.values():
         first, *rest = causes(where, run)
-        when, status = words.relative(run.created, scene.now), run.status.replace("_", " ")
+        when, status = words.relative(run.created, scene.now), run.status_words
         here = ", on this machine" if where.place == "local" and survey.shared else ""
         found += [replace(first, message=f"Run {run.id} ({when}{here}): {status}. {first.message}"), *rest]
     if line.state == "active":

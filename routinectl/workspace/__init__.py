@@ -1,7 +1,7 @@
 """The files that the agent works on, and what it made of them."""
 
 from routinectl.workspace.change import Captured
-from routinectl.workspace.commits import files_at, find_commit
+from routinectl.workspace.commits import find_commit
 from routinectl.workspace.files import collect_files, read_file, write_file
 from routinectl.workspace.memory import pack_folder, unpack_folder
 from routinectl.workspace.opening import clone_beside, empty, in_place, open_checkout
@@ -13,7 +13,6 @@ __all__ = [
     "clone_beside",
     "collect_files",
     "empty",
-    "files_at",
     "find_commit",
     "in_place",
     "open_checkout",

@@ -9,10 +9,8 @@ from pathlib import Path
 from routinectl.git import Git
 from routinectl.model import BUNDLE_REF
 from routinectl.redact import Redactor
-from routinectl.workspace.commits import Entry, differences
+from routinectl.trees import Entry, differences
 from routinectl.workspace.snapshots import put_in_index
-
-GONE = Entry("000000", "0" * 40)
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ def write_bundle(store: Git, captured: Captured, path: Path) -> None:
 def find_secret(store: Git, captured: Captured, redactor: Redactor) -> tuple[str, str] | None:
     places = {captured.commit: "the commit message"}
     for name, entry in differences(store, captured.base, captured.commit).items():
-        if entry != GONE:
+        if entry.id:
             if secret := redactor.find(os.fsencode(name)):
                 return secret, redactor(name)
             places[entry.id] = name

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from routinectl.errors import GitError, RoutineError
 from routinectl.git import Git
-from routinectl.workspace.commits import SUBMODULE, differences, entries, find_commit, names
+from routinectl.trees import SUBMODULE, differences, entries, names
+from routinectl.workspace.commits import find_commit
 from routinectl.workspace.copies import Box, copy_checkout, copy_listed
 from routinectl.workspace.files import plain_stat, remove
 from routinectl.workspace.history import History, new_store, write_agent_git

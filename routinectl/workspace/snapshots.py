@@ -14,10 +14,11 @@ from pathlib import Path
 
 from routinectl.errors import RoutineError
 from routinectl.git import Git
-from routinectl.workspace.commits import Entry, names
+from routinectl.trees import Entry, names
 from routinectl.workspace.files import plain_stat, read_file
 
 _LARGEST_INDEX = 200_000_000
+_GONE = f"0 {'0' * 40}"
 _EMPTY_FILE = Entry("100644", "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391")
 
 
@@ -26,7 +27,9 @@ def as_input(rows: Iterable[str]) -> bytes:
 
 
 def put_in_index(git: Git, entries: Mapping[str, Entry]) -> None:
-    rows = (f"{entry.mode} {entry.id}\t{name}" for name, entry in entries.items())
+    rows = (
+        f"{mode} {blob}\t{name}" if blob else f"{_GONE}\t{name}" for name, (mode, blob) in entries.items()
+    )
     git("update-index", "-z", "--index-info", stdin=as_input(rows))
 
 

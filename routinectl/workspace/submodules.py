@@ -5,7 +5,7 @@ from pathlib import Path
 from stat import S_ISDIR
 
 from routinectl.git import Git
-from routinectl.workspace.commits import names
+from routinectl.trees import SUBMODULE, Entry, names
 from routinectl.workspace.files import is_folder, plain_stat
 
 
@@ -27,8 +27,8 @@ class Submodules:
         self._empty = [name for name in self._present if not self._has_files(name)]
         self._stamps = {name: self._stamp(name) for name in tracked}
 
-    def removed(self) -> list[str]:
-        return [name for name in self._present if not is_folder(self._files, name)]
+    def removed(self) -> dict[str, Entry]:
+        return {name: Entry(SUBMODULE, None) for name in self._present if not is_folder(self._files, name)}
 
     def edited(self) -> list[str]:
         """The files that changed, and the submodules that were written into though not checked out."""

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from routinectl.redact import Redactor
+from routinectl.trees import Entry, differences, names
 from routinectl.workspace import change
-from routinectl.workspace.change import GONE, Captured
-from routinectl.workspace.commits import Entry, differences, names
+from routinectl.workspace.change import Captured
 from routinectl.workspace.snapshots import Snapshots, as_input, too_large
 from routinectl.workspace.submodules import Submodules
 
@@ -72,7 +72,7 @@ class Workspace:
         return self._snapshots.take(self._snapshots.added_by_agent(), limit * _MOVED_TOO)
 
     def _edits(self, tree: str) -> dict[str, Entry]:
-        return dict.fromkeys(self._submodules.removed(), GONE) | differences(self._store, self._start, tree)
+        return self._submodules.removed() | differences(self._store, self._start, tree)
 
     def _commit(self, base: str, edits: dict[str, Entry], message: str, limit: int) -> Captured | None:
         tree = change.apply(self._store, base, edits) if edits else None

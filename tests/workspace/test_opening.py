@@ -2,7 +2,7 @@ import pytest
 
 from routinectl.errors import RoutineError
 from routinectl.git import Git
-from routinectl.workspace import clone_beside, empty, files_at, find_commit, in_place
+from routinectl.workspace import clone_beside, empty, find_commit, in_place
 
 FILES = {".gitignore": ".env\ndeps/\n", "a": "a\n", "lock": "1\n", "docs/old": "old\n"}
 
@@ -164,15 +164,3 @@ def test_another_repository_is_cloned_beside(local_job, user, remote):
     assert not local_job.box.boxed or other.path == user.path.parent / "acme--spec"
     with pytest.raises(RoutineError, match="Can't clone acme/none"):
         clone_beside(local_job.box, local_job.git, f"{remote}-not", "acme/none", None, beside=main.path)
-
-
-def test_files_are_read_as_committed(user):
-    user.write({"AGENTS.md": "rules\n", "skills/a/SKILL.md": "skill\n", "other": "x\n"})
-    for name, target in {"CLAUDE.md": "AGENTS.md", "skills/0": "/etc/passwd", "skills/1": "none"}.items():
-        (user.path / name).symlink_to(target)
-    commit = user.commit()
-    user.commit({"AGENTS.md": "changed\n"})
-    assert files_at(Git(user.path), commit, "CLAUDE.md", "skills", "missing") == {
-        "CLAUDE.md": b"rules\n",
-        "skills/a/SKILL.md": b"skill\n",
-    }

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from routinectl import outputs
+from routinectl import outputs, trees
 from routinectl.config.files import read_text
 from routinectl.config.types import Routine
 from routinectl.context import Context
@@ -17,7 +17,6 @@ from routinectl.engines import ENGINES
 from routinectl.engines.types import Cli
 from routinectl.errors import ConfigError
 from routinectl.stages.agent.swap import Entry, Files, entry_at, first_non_folder
-from routinectl.workspace import commits
 
 _IMPORT = re.compile(r"(?<!\S)@([\w./-]*\w)")
 
@@ -41,7 +40,7 @@ def read_sources(ctx: Context, routine: Routine, commit: str | None) -> Sources:
     def known() -> set[str]:
         """Never an ignored file, such as .env, nor one that `setup` built. A person's new file counts."""
         new = () if ctx.disposable else ("--others", "--exclude-standard")
-        return set(commits.names(ctx.git("ls-files", "-z", "--cached", *new)))
+        return set(trees.names(ctx.git("ls-files", "-z", "--cached", *new)))
 
     def scripts(*commands: str | None) -> Files:
         named = (name for command in commands for name in outputs.scripts(command or ""))
@@ -51,7 +50,7 @@ def read_sources(ctx: Context, routine: Routine, commit: str | None) -> Sources:
 
     agent_files = scripts(agent.run, *(shlex.join(connector.run) for connector in routine.connectors))
     if cli and cli.always_reads:
-        in_commit = commits.entries(ctx.git, commit) if commit else ()
+        in_commit = trees.entries(ctx.git, commit) if commit else ()
         agent_files = {**agent_files, **_always_read(root, cli, sorted(known()), in_commit)}
     persona = read_text(root, agent.persona_file) if agent.persona_file else ""
     return Sources(
