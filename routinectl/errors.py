@@ -25,6 +25,10 @@ class ConfigError(RoutineError):
     """routines.yaml is missing or wrong."""
 
 
+class NotDeployed(ConfigError):
+    """The default branch has no routines.yaml yet."""
+
+
 class LedgerError(RoutineError):
     """The ledger can't be read or written, so nothing may run."""
 

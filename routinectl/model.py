@@ -85,6 +85,10 @@ class Question:
     holder: Holder | None = None  # the attempt whose result has those files
     answer: Literal["approved", "denied"] | None = None
 
+    @property
+    def id(self) -> str:
+        return digest(self.call, self.saved)[:8]
+
 
 @dataclass(frozen=True)
 class Run:
@@ -121,6 +125,11 @@ class Run:
         return self.status.replace("_", " ")
 
     @property
+    def approve_command(self) -> str:
+        """It names the call, since by the time that it is typed the run may be asking for another."""
+        return f"routinectl approve {self.id}" + (f" --call {self.question.id}" if self.question else "")
+
+    @property
     def budget(self) -> float:
         """Dollars that it may still spend."""
         return max(0.0, self.reserved - self.usd)
@@ -146,6 +155,7 @@ class Ending:
     # The provider stopped it. "key" (missing or rejected) skips the run; "limit" puts it back to wait.
     # Or the agent did: "ask" leaves it needing approval.
     halt: Literal["key", "limit", "ask"] | None = None
+    was_cancelled: bool = False
     question: Question | None = None
     retry_at: datetime | None = None
     summary: str = ""

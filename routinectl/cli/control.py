@@ -27,11 +27,12 @@ def resume(name: str | None, local: bool, repo: str | None) -> None:
 
 @click.command()
 @click.argument("run")
+@click.option("--call", metavar="ID", help="Only if it still asks for this call. `why RUN` gives the id.")
 @ledger_options
-def approve(run: str, local: bool, repo: str | None) -> None:
+def approve(run: str, call: str | None, local: bool, repo: str | None) -> None:
     """Let a run start, or make the tool call that it stopped at, as soon as it fits the caps."""
     here, local = site_and_ledger(repo, local)
-    click.echo(sentence(switches.approve(here.context(local=local), run, here.actor(local=local))))
+    click.echo(sentence(switches.approve(here.context(local=local), run, here.actor(local=local), call)))
 
 
 @click.command()

@@ -16,7 +16,7 @@ def tick(local: bool, repo: str | None, publish: bool, no_sandbox: bool) -> None
     `host: local`, and returns when they have ended.
     """
     from routinectl.stages.local import Store
-    from routinectl.stages.tick import tick_actions, tick_local
+    from routinectl.stages.tick import alarm_if_unreadable, tick_actions, tick_local
 
     here, local = site_and_ledger(repo, local)
     if local:
@@ -25,4 +25,6 @@ def tick(local: bool, repo: str | None, publish: bool, no_sandbox: bool) -> None
         sys.exit(min(1, sum(child.wait() != 0 for child in here.children)))
     if publish or no_sandbox:
         raise click.UsageError("--publish and --no-sandbox go with --local.")
-    tick_actions(here.shared(), here.github)
+    with alarm_if_unreadable(here.github):
+        ctx = here.shared()
+    tick_actions(ctx, here.github)

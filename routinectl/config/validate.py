@@ -21,6 +21,7 @@ _KINDS = {
     "object": "a map of keys",
 }
 _BOUNDS = {"minimum": "at least", "exclusiveMinimum": "more than", "maximum": "at most"}
+_AFTER_COMMA = "Inside { }, a comma ends a value. Put text in quotes, and write 2.50 rather than 2,50."
 # What people write from habit, where spelling alone would not find the key.
 _HABITS = {
     "on": "triggers",
@@ -81,7 +82,7 @@ def _explain(error: Any) -> Iterator[Problem]:
     match error.validator:
         case "additionalProperties":
             for key in _unknown_keys(value, shape):
-                hint = _key_hint(key, shape)
+                hint = _AFTER_COMMA if _is_cut_off(key, value) else _key_hint(key, shape)
                 yield Placed((*path, key), f"Unknown key `{key}`.", hint, place=value.places[key][0])
         case "propertyNames":
             key = error.message
@@ -141,6 +142,14 @@ def _misspelt(value: Map, shape: Schema) -> bool:
     wanted = [key for rule in (shape, *shape.get("oneOf", ())) for key in rule.get("required", ())]
     missing = [key for key in wanted if key not in value]
     return any(did_you_mean(_HABITS.get(key, key), missing) for key in _unknown_keys(value, shape))
+
+
+def _is_cut_off(key: str, holder: Map) -> bool:
+    """In `{usd_per_run: 2,50}`, YAML sees a key `50` with no value."""
+    line, column = holder.places[key][0]
+    return holder[key] is None and any(
+        (line, 0) < place < (line, column) for place, _ in holder.places.values()
+    )
 
 
 def _key_hint(key: str, shape: Schema) -> str:

@@ -11,7 +11,7 @@ from routinectl.config.types import Config, Routine
 from routinectl.context import Context
 from routinectl.control.site import Site
 from routinectl.control.survey import Reader
-from routinectl.errors import ConfigError, GitError, GitHubError, RoutineError
+from routinectl.errors import ConfigError, GitError, GitHubError, NotDeployed, RoutineError
 from routinectl.git import Git
 from routinectl.github.workflows import workflow_states
 from routinectl.ledger.branch import BRANCH
@@ -147,7 +147,7 @@ class _OnGitHub:
 
     def _merged(self) -> Iterator[Finding]:
         if isinstance(ctx := self._reader.deployed, ConfigError):
-            if ctx.hint:
+            if isinstance(ctx, NotDeployed):
                 yield Finding("merged", "problem", ctx.message, "Commit it with its workflows, and merge.")
             else:
                 yield Finding("merged", "problem", f"On the default branch: {ctx.message}", "Merge a fix.")

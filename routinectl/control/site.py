@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from routinectl.config.types import Config
 from routinectl.context import Context
-from routinectl.errors import ConfigError, GitHubError, RoutineError
+from routinectl.errors import GitHubError, NotDeployed, RoutineError
 from routinectl.git import Git
 from routinectl.github import locate
 from routinectl.github.client import GitHub
@@ -121,7 +121,7 @@ class Site:
         )
         if not (git.path / "routines.yaml").exists():
             hint = "A routine goes live when it is merged. Until then, try it with `routinectl run`."
-            raise ConfigError(f"The default branch of {self.github.repository} has no routines.yaml.", hint)
+            raise NotDeployed(f"The default branch of {self.github.repository} has no routines.yaml.", hint)
         config, commit = load_checked(git.path), git("rev-parse", "HEAD")
         return self._context(config, git, commit, local=False, publish=True, wake=self._wake_on_actions)
 

@@ -15,7 +15,7 @@ from routinectl.config.hints import did_you_mean
 from routinectl.config.types import Config
 from routinectl.context import Context
 from routinectl.control.site import SWITCH, Site, is_on, now
-from routinectl.errors import ConfigError, GitHubError, RoutineError
+from routinectl.errors import ConfigError, GitHubError, NotDeployed, RoutineError
 from routinectl.github.workflows import workflow_states
 from routinectl.ledger.state import State
 from routinectl.ledger.store import Ledger
@@ -117,8 +117,9 @@ class Reader:
             state, workflows = pool.submit(self.ledgers["shared"].read), pool.submit(self._workflows)
             ctx = self.deployed
         if isinstance(ctx, ConfigError):
-            said = f"{ctx.message} {ctx.hint}"
-            error = said if ctx.hint else f"On the default branch, {CONFIG_FILE} has errors.\n{ctx.message}"
+            error = f"On the default branch, {CONFIG_FILE} has errors.\n{ctx.message}"
+            if isinstance(ctx, NotDeployed):
+                error = f"{ctx.message} {ctx.hint}"
             return Scene("shared", state.result(), None, now(), error)
         return Scene("shared", state.result(), ctx.config, now(), "", workflows.result(), ctx.switched_off)
 

@@ -28,16 +28,20 @@ def resume(ctx: Context, name: str | None) -> str:
     if name:
         ctx.config.routine(name)
 
-    def change(policy: Policy) -> Pause | None:
-        for standing in [policy.state.of(name)] if name else policy.state.routines.values():
-            if standing.pause:
-                standing.pause, standing.failures, standing.key_trouble_since = None, [], None
+    def change(policy: Policy) -> tuple[bool, Pause | None]:
+        state = policy.state
+        paused = [each for each in ([state.of(name)] if name else state.routines.values()) if each.pause]
+        for standing in paused:
+            standing.pause, standing.failures, standing.key_trouble_since = None, [], None
+        lifted = bool(paused or (state.pause and not name))
         if not name:
-            policy.state.pause = None
-        return policy.state.pause
+            state.pause = None
+        return lifted, state.pause
 
-    remaining = decide(ctx, change, f"{name or 'All routines'}: resumed")
+    lifted, remaining = decide(ctx, change, f"{name or 'All routines'}: resumed")
     said = f"{name or 'Every routine'} is resumed"
+    if not lifted:
+        said = f"{name} has no pause of its own" if name else "There was no pause to lift"
     if ctx.switched_off:
         return f"{said}, but nothing starts while {SWITCH}."
     if remaining:
@@ -46,12 +50,13 @@ def resume(ctx: Context, name: str | None) -> str:
 
 
 def approve(ctx: Context, run_id: str, actor: str, seen: str | None = None) -> Run:
-    """`seen` is the `question.saved` that the person was shown, on a page that may be old."""
+    """`seen` is the id of the call that the person was shown, in a message or page that may be old."""
 
     def change(policy: Policy) -> Run:
         run = _find(policy.state, run_id, ("needs_approval",))
-        if run.question and seen not in (None, run.question.saved):
-            raise RoutineError(f"Run {run.id} has moved on, and now {run.reason}", "Look at it again.")
+        if run.question and seen not in (None, run.question.id):
+            hint = f"Nothing was approved. `routinectl why {run.id}` shows the whole call."
+            raise RoutineError(f"Run {run.id} has moved on, and now {run.reason}", hint)
         policy.approve(run, actor)
         policy.give_places()
         return policy.state.runs[run.id]

@@ -33,7 +33,7 @@ def settle(
     question = _question(run, ending)
     if ending.halt == "ask" and is_first and question and question.call:
         run = state.put(_asking(run, question))
-        return run, [f"needs `routinectl approve {run.id}` or `deny`: {run.reason}"]
+        return run, [f"needs `{run.approve_command}` or `deny`: {run.reason}"]
     # A run that has resumed can't start afresh: its text is gone, and an approved call may have run.
     if ending.halt == "limit" and is_first and (question or not run.question):
         again = max(ending.retry_at or now, now + LIMIT_WAIT)
@@ -43,6 +43,9 @@ def settle(
         return state.put(replace(run, status="skipped")), _key_trouble(routine, run, now) if is_first else []
     if is_first and ending.agent_started:
         routine.key_trouble_since = None
+    # An unattended run that is cancelled again and again would spend for ever, so that does count.
+    if ending.was_cancelled and run.request.source == "manual" and run.status in FAILURES:
+        return state.put(run), []
     changed = is_first or (was in FAILURES) != (run.status in FAILURES)
     return state.put(run), _standing(routine, run, pause_after, now) if changed else []
 

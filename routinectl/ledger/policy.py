@@ -214,7 +214,7 @@ class Policy:
 
 
 def _asking(run: Run, reason: str = "") -> Run:
-    reason = reason or f"it needs `routinectl approve {run.id}`"
+    reason = reason or f"it needs `{run.approve_command}`"
     return replace(run, status="needs_approval", reason=reason, approved_by="")
 
 

@@ -121,10 +121,11 @@ def _agent_and_publish(ctx: Context, folder: Path, run: Run, text: str, sandbox:
         ctx.log.error(str(error))
         return _refund(ctx, run, error.message)
     except KeyboardInterrupt:
-        return _refund(ctx, run, "it was cancelled before its agent started")
+        return _refund(ctx, run, "it was cancelled before its agent started", was_cancelled=True)
     run_agent(ctx, run, text, folder, sandbox)
     return publish(ctx, run, folder)
 
 
-def _refund(ctx: Context, run: Run, reason: str) -> Run:
-    return settle(ctx, run, Ending("failed", reason, usd=0.0, agent_started=False)).run
+def _refund(ctx: Context, run: Run, reason: str, *, was_cancelled: bool = False) -> Run:
+    ending = Ending("failed", reason, usd=0.0, agent_started=False, was_cancelled=was_cancelled)
+    return settle(ctx, run, ending).run

@@ -7,7 +7,7 @@ from datetime import timedelta
 from routinectl import notify, outputs, wiring
 from routinectl.config.types import Routine
 from routinectl.context import Context
-from routinectl.errors import ConfigError, GitHubError, RoutineError
+from routinectl.errors import ConfigError, GitHubError, NotDeployed, RoutineError
 from routinectl.github.client import GitHub
 from routinectl.github.workflows import workflow_states
 from routinectl.ledger import slots
@@ -62,6 +62,8 @@ def alarm_if_unreadable(github: GitHub) -> Iterator[None]:
     """For while the config is loaded: without one there is no tick to raise the alarm."""
     try:
         yield
+    except NotDeployed:
+        raise
     except ConfigError as error:
         message = f"routines.yaml can't be read, so nothing may run. {error.message}"
         show_alarms(github, [Alarm("", "errored", message, "Run `routinectl lint`.")])

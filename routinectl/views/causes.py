@@ -69,7 +69,7 @@ FAILED = (
 _BY_STATUS = {
     "failed": _LOOK,
     "blocked": f"Give the agent what it asks for. {_LOOK}",
-    "needs_approval": "`routinectl approve {run}{local}` lets it go on; `deny` turns it down.",
+    "needs_approval": "`{approve}{local}` lets it go on; `deny` turns it down.",
 }
 _DENIED_HOST = re.compile(r"(Denied \S+\.) (To allow it: .*)")
 _RECOVERY = re.compile(r"To recover the work, run in a clone of ([^:]+): (.*)")
@@ -94,7 +94,7 @@ def _main(scene: Scene, run: Run) -> Cause:
         message = f"It has been at work for {words.span(scene.now - (run.started or run.created))}."
     elif asked_call(run):
         message = "The agent asks to make this call:"
-        fix = "`routinectl approve {run}{local}` allows the call; after `deny`, it goes on without it."
+        fix = "`{approve}{local}` allows the call; after `deny`, it goes on without it."
     elif run.status == "waiting" and run.holds_place:
         message = "It has been given a place, and is about to start."
     elif is_held and run.not_before and run.not_before > scene.now:
@@ -124,6 +124,7 @@ def _filled(fix: str, scene: Scene, run: Run) -> str:
     key = next(iter(key_secrets(routine.agent)), "") if routine else ""
     return fix.format(
         run=run.id,
+        approve=run.approve_command,
         paused="" if scene.state.pause else f" {run.routine}",
         local=" --local" if is_local else "",
         set_secret=key and (f": `export {key}=...`" if is_local else f": `gh secret set {key}`"),

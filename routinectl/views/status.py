@@ -171,7 +171,7 @@ def _unanswered(rows: Sequence[Row]) -> Iterator[Alarm]:
         local = " --local" if line.ledger == "local" else ""
         for run in line.open_runs:
             if run.status == "needs_approval":
-                fix = f"Answer with `routinectl approve {run.id}{local}`, or with `deny`."
+                fix = f"Answer with `{run.approve_command}{local}`, or with `deny`."
                 yield Alarm(line.name, "needs_approval", f"Run {run.id} needs approval.", fix)
 
 

@@ -1,9 +1,8 @@
 """The panel's pages. They show the views that the terminal shows, and change nothing."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import timedelta
 from itertools import islice
 from secrets import token_hex
@@ -13,7 +12,7 @@ import yaml
 from flask import Flask, Response, abort, make_response, render_template, request, send_from_directory
 from werkzeug.exceptions import HTTPException
 
-from routinectl.config.files import CONFIG_FILE, read_text
+from routinectl.config.files import CONFIG_FILE
 from routinectl.config.types import Routine
 from routinectl.context import Context
 from routinectl.control.explain import explain
@@ -21,7 +20,7 @@ from routinectl.control.pickup import read_kept
 from routinectl.control.survey import Reader
 from routinectl.errors import GitHubError, LedgerError, RoutineError
 from routinectl.model import Status
-from routinectl.stages.confirmation import fingerprint
+from routinectl.stages.confirmation import covered, fingerprint
 from routinectl.views.causes import causes
 from routinectl.views.history import Entry, Filter
 from routinectl.views.status import as_it_stands, attention, row, status
@@ -133,16 +132,11 @@ class Pages:
         return found
 
     def _to_confirm(self, routine: Routine) -> dict[str, Any]:
-        """All that the fingerprint covers."""
         root = self.station.home.root
-        keys = json.loads(json.dumps(asdict(routine), default=str))
-        files = filter(None, (routine.prompt_file, routine.agent.persona_file))
+        keys, texts = covered(root, routine)
         return {
             "fingerprint": fingerprint(root, routine),
-            "texts": {
-                **{file: read_text(root, file) for file in files},
-                CONFIG_FILE: yaml.safe_dump(_without_blanks(keys), sort_keys=False, allow_unicode=True),
-            },
+            "texts": {**texts, CONFIG_FILE: yaml.safe_dump(keys, sort_keys=False, allow_unicode=True)},
         }
 
     def _edit_url(self, reader: Reader) -> str:
@@ -170,9 +164,3 @@ def _or_not_found() -> Iterator[None]:
         raise
     except RoutineError as error:
         abort(404, str(error))
-
-
-def _without_blanks(value: Any) -> Any:
-    if not isinstance(value, dict):
-        return value
-    return {key: _without_blanks(each) for key, each in value.items() if each not in (None, [], {})}

@@ -66,8 +66,10 @@ def test_paused_it_sends_nothing(live, user, github):
     user.routinectl("pause", "--reason", "release freeze", check=0)
 
     assert "release freeze (maintainer)" in user.routinectl("fire", "job", check=75).stderr
-    assert "all routines are paused" in user.routinectl("resume", "job", check=0).stdout
+    assert "of its own, but all routines are paused" in user.routinectl("resume", "job", check=0).stdout
     assert sent(github) == []
+    said = [user.routinectl("resume", check=0).stdout for _ in range(2)]
+    assert said == ["Every routine is resumed.\n", "There was no pause to lift.\n"]
 
 
 def test_an_id_that_ran_is_not_sent_again(live, direct, user, github):

@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from routinectl.ledger.branch import BRANCH
 from tests.gate.conftest import daily_at
 from tests.outputs.jobs import Hook
@@ -199,11 +201,16 @@ def test_one_event_that_cannot_be_judged_holds_up_nothing_else(live, repo, githu
     assert any(request.path.endswith(f"/statuses/{sound.head_sha}") for request in github.writes)
 
 
-def test_a_config_that_cannot_be_read_is_an_alarm(live, direct, repo):
+@pytest.mark.parametrize("from_outside", [False, True])
+def test_a_config_that_cannot_be_read_is_an_alarm(live, direct, repo, from_outside):
+    assert "has no routines.yaml" in live.tick(check=1).stderr and not repo.issues
     live.deploy()
     repo.commit({"routines.yaml": "routines: ["})
 
-    assert direct.gate().conclusion == "failure"
+    if from_outside:
+        live.tick(check=1)
+    else:
+        assert direct.gate().conclusion == "failure"
     assert "routines.yaml:" in repo.issues[0].body
 
     live.deploy()

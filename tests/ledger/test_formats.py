@@ -9,6 +9,7 @@ from routinectl.ledger import codec
 from routinectl.ledger.branch import LocalBranch
 from routinectl.ledger.policy import Policy
 from routinectl.ledger.store import Ledger
+from routinectl.stages.confirmation import fingerprint
 from routinectl.stages.tick import start_what_is_due
 
 FORMAT_1 = Path(__file__).parent / "format-1"  # a state branch, and the routines.yaml that it was made under
@@ -40,3 +41,8 @@ def test_format_1_opens_whole(tmp_path):
     seen = {name: dict(standing.seen) for name, standing in state.routines.items()}
     assert start_what_is_due(policy, list(config.routines.values()), []) == []
     assert {name: standing.seen for name, standing in state.routines.items()} == seen
+
+
+def test_a_confirmation_outlives_an_upgrade():
+    """If this fails, every user's local routines would stop until they were confirmed again."""
+    assert fingerprint(FORMAT_1, load_checked(FORMAT_1).routine("nightly")) == "03273398f65e5ff8"

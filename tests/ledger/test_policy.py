@@ -166,6 +166,13 @@ def test_scheduled_failures_each_count_and_a_finding_does_not(desk):
     assert desk.arrive("event").status == "skipped"
 
 
+@pytest.mark.parametrize(("source", "pauses"), [("manual", False), ("schedule", True)])
+def test_only_an_unattended_run_that_is_cancelled_counts_as_a_failure(desk, source, pauses):
+    desk = desk("caps: {pause_after_failures: 1}")
+    assert desk.end(desk.arrive(source), "failed", was_cancelled=True).status == "failed"
+    assert bool(desk.policy.stop_reason("a")) == pauses
+
+
 def test_a_waiter_expires_with_its_reason(desk):
     desk = desk()
     run = desk.arrive(approval=True)

@@ -49,8 +49,8 @@ def test_an_old_page_does_not_approve_a_newer_call(desk, monkeypatch):
     monkeypatch.setattr(switches, "decide", lambda ctx, change, message: change(desk.policy))
     run = ask(desk, desk.arrive(), Question("Bash {}", "new"))
     with pytest.raises(RoutineError, match="has moved on"):
-        switches.approve(SimpleNamespace(), run.id, "somebody", seen="old")
-    assert switches.approve(SimpleNamespace(), run.id, "somebody", seen="new").holds_place
+        switches.approve(SimpleNamespace(), run.id, "somebody", seen=Question("Bash {}", "old").id)
+    assert switches.approve(SimpleNamespace(), run.id, "somebody", seen=run.question.id).holds_place
 
 
 def test_a_waiter_that_never_starts_lets_the_next_go_first(desk):

@@ -24,7 +24,10 @@ def test_status_why_and_runs_show_the_whole_call(here, user, why):
         assert max(map(len, lines)) <= 80
     assert user.routinectl("runs", "--json").json()[0]["call"] == CALL
     assert list(why(run.id)) == ["needs_approval"]
-    assert f"`routinectl approve {run.id} --local`" in user.routinectl("status", "--check", check=1).stdout
+    command = f"routinectl approve {run.id} --call {ending.question.id} --local"
+    assert f"`{command}`" in user.routinectl("status", "--check", check=1).stdout
+    assert command in why(run.id)["needs_approval"]
+    assert "has moved on" in user.routinectl("approve", run.id, "--call", "0123abcd", check=1).stderr
 
     user.routinectl("pause", check=0)
     user.routinectl("deny", run.id, check=0)

@@ -63,7 +63,7 @@ def run_agent(ctx: Context, run: Run, text: str, folder: Path, sandbox: bool) ->
             result = _unstarted(run, _failure(error))
             if saved:  # the work of earlier attempts can still be recovered
                 result = Result(run.id, replace(result.ending, agent_started=True), changes=saved.changes)
-        result = _presentable(ctx, result)
+        result = replace(result, ending=_presentable(ctx, result.ending, cancelled.is_set()))
         write_result(folder, result)  # before the clean-up, which can be slow
         _tell(ctx, run, result)
 
@@ -175,14 +175,13 @@ def _unstarted(run: Run, ending: Ending) -> Result:
     return Result(run.id, replace(ending, usd=0.0, agent_started=False))
 
 
-def _presentable(ctx: Context, result: Result) -> Result:
-    ending, redact = result.ending, ctx.log.redact
+def _presentable(ctx: Context, ending: Ending, was_cancelled: bool) -> Ending:
+    redact = ctx.log.redact
     notes = [one_line(redact(note), 500) for note in ending.notes]
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"And {len(notes) - _MOST_NOTES:,} more."]
-    return replace(
-        result, ending=replace(ending, reason=one_line(redact(ending.reason), 500), notes=tuple(notes))
-    )
+    reason = one_line(redact(ending.reason), 500)
+    return replace(ending, reason=reason, notes=tuple(notes), was_cancelled=was_cancelled)
 
 
 def _tell(ctx: Context, run: Run, result: Result) -> None:
