@@ -1,9 +1,8 @@
 """The keys that shape the agent's job: `setup`, `services`, `env`, `secrets` and `transcript`."""
 
-import socket
-
 import pytest
 
+from tests.rig.actions.services import spare_port
 from tests.rig.model import Shell, report
 from tests.rig.tools import need
 
@@ -24,8 +23,7 @@ def artifact_files(result):
 
 
 def test_the_agent_has_what_its_routine_asks_for(deploy, user, repo, actions, packages, claude):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = spare_port()
     packages.add_wheel("tiny", {"tiny.py": "print('installed by setup')"})
     repo.private = False
     repo.secrets |= {"SENTRY_TOKEN": SECRET, "UNRELATED": "made-up-unrelated-secret"}

@@ -1,10 +1,10 @@
 """Real projects build and test in the box, under default settings, and fail when the agent breaks them."""
 
 import json
-import socket
 
 import pytest
 
+from tests.rig.actions.services import spare_port
 from tests.rig.tools import need
 
 pytestmark = pytest.mark.slow
@@ -59,8 +59,7 @@ def changed(repo):
 
 def test_a_python_project_with_postgresql(deploy, user, repo, actions, packages):
     need("bwrap")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = spare_port()
     packages.add_wheel("extra", {"extra.py": ""})
     edit = "pip install --quiet extra && sed -i 's/6 \\* 7/{}/' src/shop.py"
     deploy(

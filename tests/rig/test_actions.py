@@ -1,11 +1,11 @@
 """The runner behaves as GitHub's does, shown on small workflows."""
 
-import socket
 import textwrap
 
 import pytest
 
 from tests.rig.actions.marketplace import ACTIONS
+from tests.rig.actions.services import spare_port
 from tests.rig.tools import need
 
 pytestmark = pytest.mark.slow
@@ -145,8 +145,7 @@ def test_rerunning_failed_jobs_carries_outputs_and_artifacts_over(repo, actions)
 
 
 def test_a_postgres_service_answers_on_its_mapped_port(repo, actions):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = spare_port()
     jobs = f"""
         only:
           runs-on: ubuntu-24.04

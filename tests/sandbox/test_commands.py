@@ -4,7 +4,9 @@ import fcntl
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -65,8 +67,12 @@ def test_nothing_outlives_a_command(sh):
     assert is_free(sh.box.scratch / "lock")
 
 
-def test_a_deadline_ends_everything(sh):
-    ended, _ = sh.run(STRAYS + "yes", timeout=1, stdout=lambda line: None)
+def test_a_deadline_ends_everything(sh, monkeypatch):
+    # The time is up once the flood has begun, however long the box took to start.
+    heard = set()
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + 60 * ("y" in heard))
+    monkeypatch.setattr("routinectl.sandbox.process.time", clock)
+    ended, _ = sh.run(STRAYS + "yes", timeout=60, stdout=heard.add)
     assert ended == Exit(137, "timeout")
     assert is_free(sh.box.scratch / "lock")
 

@@ -45,10 +45,12 @@ def page(browser):
 
 
 def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+    with page.expect_navigation():
+        page.get_by_role("button", name=name, exact=True).click()
 
 
 def assert_inert_and_fits_a_phone(page):
+    page.wait_for_load_state()  # a click does not wait for the style sheet
     assert page.locator("main img, script, main b").count() == 0
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
@@ -101,7 +103,8 @@ def test_approval_cards_show_the_text_and_work_by_keyboard(user, serve, page):
         page.keyboard.press("Tab")
         if page.locator(":focus").inner_text() == "Approve":
             break
-    page.keyboard.press("Enter")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
     expect(page.locator(".approval")).to_have_count(1)
     press(page, "Deny")
 

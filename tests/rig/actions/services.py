@@ -1,13 +1,24 @@
 """A job's `services`. There is no Docker, so the image postgres:* is a real PostgreSQL process."""
 
+import os
 import signal
+import socket
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from tests.rig.tools import need
 
 # PostgreSQL refuses to run as root, which the tests are in their namespace.
 NOT_ROOT = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
+
+
+def spare_port():
+    """One that stays free: below those that the kernel gives out, and in a range for this worker alone."""
+    first = 20_000 + 20 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    for port in range(first, first + 20):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError(f"the ports from {first} on are in use")
 
 
 @contextmanager
