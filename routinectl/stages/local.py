@@ -14,6 +14,7 @@ from routinectl.errors import RoutineError
 from routinectl.model import Ending, Request, Run, digest
 from routinectl.stages.confirmation import pending_reason
 from routinectl.stages.gate import Verdict, admit, adopt
+from routinectl.stages.notices import tell_news
 from routinectl.stages.settle import settle
 
 _KEPT_FOR = timedelta(days=30)
@@ -128,4 +129,4 @@ def _agent_and_publish(ctx: Context, folder: Path, run: Run, text: str, sandbox:
 
 def _refund(ctx: Context, run: Run, reason: str, *, was_cancelled: bool = False) -> Run:
     ending = Ending("failed", reason, usd=0.0, agent_started=False, was_cancelled=was_cancelled)
-    return settle(ctx, run, ending).run
+    return tell_news(ctx, settle(ctx, run, ending))

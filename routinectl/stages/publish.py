@@ -2,21 +2,19 @@
 
 import html
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from routinectl import notify
 from routinectl.config.types import Routine
 from routinectl.context import Context
 from routinectl.errors import RoutineError
-from routinectl.ledger.policy import Policy
 from routinectl.log import one_line
 from routinectl.model import SUCCESSES, Ending, Run
 from routinectl.outputs import announce, receipt
 from routinectl.outputs.delivery import Courier
 from routinectl.outputs.vetting import kept_memory, vetted_result
-from routinectl.stages.settle import decide, settle
+from routinectl.stages.notices import tell_news
+from routinectl.stages.settle import settle
 
 
 def publish(ctx: Context, run: Run, folder: Path) -> Run:
@@ -24,10 +22,7 @@ def publish(ctx: Context, run: Run, folder: Path) -> Run:
     if run.status not in SUCCESSES:
         routine = ctx.config.routine(run.routine)
         ending, memory = _deliver(ctx, run, routine, folder)
-        settled = settle(ctx, run, ending, memory)
-        run = settled.run
-        if lost := _notify(ctx, routine, run, settled.notices):
-            run = decide(ctx, partial(_note, run, lost), f"{run.routine}: a notice of run {run.id} was lost")
+        run = tell_news(ctx, settle(ctx, run, ending, memory))
     announce(ctx, run)
     receipt.discard(ctx, run)
     for note in run.notes:
@@ -51,28 +46,6 @@ def _deliver(ctx: Context, run: Run, routine: Routine, folder: Path) -> tuple[En
         return replace(
             ending, outcome="failed", reason=one_line(f"its memory was not saved: {error.message}")
         ), None
-
-
-def _notify(ctx: Context, routine: Routine, run: Run, notices: list[str]) -> list[str]:
-    """Returns a note for a delivery that failed."""
-    if not (routine.notify and notices):
-        return []
-    text = "\n".join(notices)
-    if ctx.github is None and routine.host != "local":
-        ctx.log.info(f"With --publish, it would notify: {text}")
-        return []
-    try:
-        links = [run.holder.url] if run.holder and run.holder.url else []
-        notify.send(notify.address(ctx.secrets, routine.notify.url_secret), text, links=links)
-    except RoutineError as error:
-        return [f"A notice was not delivered. {error.message}"]
-    return []
-
-
-def _note(run: Run, notes: list[str], policy: Policy) -> Run:
-    """Not by a second ending, which a run that now needs approval would not take."""
-    run = policy.state.runs.get(run.id, run)
-    return policy.state.put(replace(run, notes=(*run.notes, *notes)))
 
 
 def _summary(run: Run) -> str:

@@ -18,6 +18,7 @@ from routinectl.model import QUEUED, Request, Run
 from routinectl.stages.alarm_issue import show_alarms
 from routinectl.stages.confirmation import pending_reason
 from routinectl.stages.local import Store
+from routinectl.stages.notices import tell_alarm
 from routinectl.stages.reconcile import Guard, missed
 from routinectl.stages.settle import decide
 from routinectl.views.alarms import Alarm, alarms
@@ -25,7 +26,6 @@ from routinectl.views.runs import sentence
 from routinectl.views.words import count
 
 LOOK_BACK = timedelta(days=3)
-_PUBLISH_TELLS = ("paused", "key")  # kinds of alarm that `notify` heard of when the run ended
 
 
 def tick_actions(ctx: Context, github: GitHub) -> None:
@@ -127,7 +127,7 @@ def _tick(
     for alarm in raised:
         ctx.log.warning(str(alarm))
     for alarm in new:
-        _notify(ctx, alarm)
+        tell_alarm(ctx, alarm)
     tally = f"Tick: {len(arrived)} due or missed, {count(len(raised), 'alarm')}."
     ctx.log.info(tally)
     ctx.log.summary(tally)
@@ -144,18 +144,6 @@ def _missed_events(ctx: Context, state: State, routines: Collection[Routine], gu
         for routine in routines
     }
     return missed(ctx, {name: triggers for name, triggers in since.items() if triggers}, state.knows, guard)
-
-
-def _notify(ctx: Context, alarm: Alarm) -> None:
-    routine = ctx.config.routines.get(alarm.routine)
-    if routine and alarm.kind in _PUBLISH_TELLS:
-        return
-    concerned = [routine] if routine else ctx.config.routines.values()
-    for secret in {each.notify.url_secret for each in concerned if each.notify}:
-        try:
-            notify.send(notify.address(ctx.secrets, secret), str(alarm))
-        except RoutineError as error:
-            ctx.log.warning(f"An alarm was not delivered: {error}")
 
 
 def _ping(ctx: Context) -> None:

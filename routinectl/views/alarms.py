@@ -21,10 +21,14 @@ class Alarm:
 
     @property
     def id(self) -> str:
-        return f"{self.routine}/{self.kind}"
+        return alarm_id(self.routine, self.kind)
 
     def __str__(self) -> str:
         return f"{self.routine or 'routinectl'}: {one_line(self.message)} {self.fix}"
+
+
+def alarm_id(routine: str, kind: str) -> str:
+    return f"{routine}/{kind}"
 
 
 def alarms(
