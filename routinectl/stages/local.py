@@ -2,9 +2,11 @@
 
 import json
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
 from routinectl import outputs
@@ -22,7 +24,10 @@ _KEPT_FOR = timedelta(days=30)
 
 @dataclass(frozen=True)
 class Store:
-    """This machine's private folder for one repository: results, and the text of runs that wait."""
+    """This machine's private folder for one repository: results, and the text of runs that wait.
+
+    Many processes use it at once, so any file may go between two calls.
+    """
 
     path: Path
 
@@ -32,7 +37,9 @@ class Store:
     def park(self, request: Request, text: str, sandbox: bool, publish: bool) -> None:
         file = self._parked(request)
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        file.write_text(json.dumps({"text": text, "sandbox": sandbox, "publish": publish}))
+        draft = file.with_suffix(f".{token_hex(4)}")
+        draft.write_text(json.dumps({"text": text, "sandbox": sandbox, "publish": publish}))
+        draft.replace(file)
 
     def parked(self, request: Request) -> tuple[str, bool] | None:
         """The text, and whether a box is wanted."""
@@ -47,16 +54,16 @@ class Store:
         self._parked(request).unlink(missing_ok=True)
 
     def prune(self, before: float) -> None:
-        for old in self.path.glob("runs/*"):
-            if old.stat().st_mtime < before:
-                shutil.rmtree(old, ignore_errors=True)
-        for old in self.path.glob("waiting/*"):
-            if old.exists() and old.stat().st_mtime < before:
-                old.unlink(missing_ok=True)
+        for old in (*self.path.glob("runs/*"), *self.path.glob("waiting/*")):
+            with suppress(OSError):
+                if old.stat().st_mtime < before:
+                    shutil.rmtree(old) if old.is_dir() else old.unlink()
 
     def _kept(self, request: Request) -> Any:
-        file = self._parked(request)
-        return json.loads(file.read_text()) if file.is_file() else {}
+        try:
+            return json.loads(self._parked(request).read_text())
+        except FileNotFoundError:
+            return {}
 
     def _parked(self, request: Request) -> Path:
         return self.path / "waiting" / digest(request.routine, request.key, request.text_digest)

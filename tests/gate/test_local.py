@@ -4,10 +4,13 @@ import json
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from routinectl.model import Request
+from routinectl.stages.local import Store
 from tests.gate.conftest import config
 
 EVERY_MINUTE = "host: local\ncheckout: none\ntriggers: [{schedule: '* * * * *'}]\n"
@@ -39,6 +42,24 @@ def test_fifty_processes_against_a_cap_of_three_start_three_agents(user, tmp_pat
     assert sorted(process.returncode for process in processes) == [0] * 3 + [75] * 47
     assert all("runs_per_hour (3)" in record["reason"] for record in records if record["status"] == "refused")
     assert statuses(user).count("refused") == 5  # a storm of refusals writes few
+
+
+def test_the_store_is_whole_while_others_write_and_tidy(tmp_path):
+    store, request = Store(tmp_path), Request("job", "api", "key", "a fire")
+
+    def churn(_):
+        for _ in range(300):
+            store.park(request, "text", True, False)
+            assert store.parked(request) in (None, ("text", True))
+            store.prune(before=0)
+            store.forget(request)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(churn, range(4)))
+    store.park(request, "text", True, False)
+    store.result("old").mkdir(parents=True)
+    store.prune(before=time.time() + 60)
+    assert list(tmp_path.glob("*/*")) == []
 
 
 def test_run_leaves_the_working_tree_index_and_branch_alone(user):

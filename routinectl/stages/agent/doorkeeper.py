@@ -15,7 +15,7 @@ from routinectl.model import LONGEST_CALL, digest
 from routinectl.redact import Redactor
 from routinectl.stages.agent.verdict import redacted
 
-_TIME_TO_STOP = 5  # seconds, in which the CLI finishes writing its session
+_TIME_TO_STOP = 20  # seconds, in which the CLI finishes writing its session, also on a busy machine
 _WAITS = "This call needs a person's approval. The run stops here, and you will be told the answer."
 _DENIED = "A person denied this call. Carry on without it, and don't do the same thing another way."
 _TOO_LONG = f"This call needs approval, and is too long to show: keep it under {LONGEST_CALL:,} characters."
