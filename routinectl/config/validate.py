@@ -21,7 +21,6 @@ _KINDS = {
     "object": "a map of keys",
 }
 _BOUNDS = {"minimum": "at least", "exclusiveMinimum": "more than", "maximum": "at most"}
-_AFTER_COMMA = "Inside { }, a comma ends a value. Put text in quotes, and write 2.50 rather than 2,50."
 # What people write from habit, where spelling alone would not find the key.
 _HABITS = {
     "on": "triggers",
@@ -82,7 +81,7 @@ def _explain(error: Any) -> Iterator[Problem]:
     match error.validator:
         case "additionalProperties":
             for key in _unknown_keys(value, shape):
-                hint = _AFTER_COMMA if _is_cut_off(key, value) else _key_hint(key, shape)
+                hint = _key_hint(key, value, shape)
                 yield Placed((*path, key), f"Unknown key `{key}`.", hint, place=value.places[key][0])
         case "propertyNames":
             key = error.message
@@ -152,7 +151,7 @@ def _is_cut_off(key: str, holder: Map) -> bool:
     )
 
 
-def _key_hint(key: str, shape: Schema) -> str:
+def _key_hint(key: str, holder: Map, shape: Schema) -> str:
     known = shape["properties"]
     if "\xa0" in key:
         return "It holds a no-break space. Type a plain space."
@@ -161,7 +160,11 @@ def _key_hint(key: str, shape: Schema) -> str:
     for parent, part in known.items():
         if parent != "defaults" and key in part.get("items", part).get("properties", ()):
             return f"It belongs under `{parent}`."
-    return did_you_mean(key, known) or f"Check its indentation. The keys here are: {', '.join(known)}."
+    if hint := did_you_mean(key, known):
+        return hint
+    if _is_cut_off(key, holder):
+        return "Inside { }, a comma ends a value. Put text in quotes, and write 2.50 rather than 2,50."
+    return f"Check its indentation. The keys here are: {', '.join(known)}."
 
 
 def _choice_hint(value: Any, choices: list[Any]) -> str:

@@ -9,6 +9,7 @@ from routinectl.ledger.state import Pause, State
 from routinectl.model import QUEUED, Run, Status
 from routinectl.stages.confirmation import fingerprint
 from routinectl.stages.settle import decide
+from routinectl.views.alarms import alarm_id
 
 
 def pause(ctx: Context, name: str | None, actor: str, why: str = "") -> str:
@@ -30,13 +31,16 @@ def resume(ctx: Context, name: str | None) -> str:
 
     def change(policy: Policy) -> tuple[bool, Pause | None]:
         state = policy.state
-        paused = [each for each in ([state.of(name)] if name else state.routines.values()) if each.pause]
-        for standing in paused:
+        paused = [each for each in ([name] if name else state.routines) if state.of(each).pause]
+        for standing in map(state.of, paused):
             standing.pause, standing.failures, standing.key_trouble_since = None, [], None
-        lifted = bool(paused or (state.pause and not name))
-        if not name:
+        if state.pause and not name:
             state.pause = None
-        return lifted, state.pause
+            paused.append("")  # as alarms name the whole repository
+        # The next pause is news again, even if no tick comes between.
+        over = {alarm_id(each, kind) for each in paused for kind in ("paused", "key")}
+        state.alarms = [told for told in state.alarms if told not in over]
+        return bool(paused), state.pause
 
     lifted, remaining = decide(ctx, change, f"{name or 'All routines'}: resumed")
     said = f"{name or 'Every routine'} is resumed"
@@ -54,8 +58,10 @@ def approve(ctx: Context, run_id: str, actor: str, seen: str | None = None) -> R
 
     def change(policy: Policy) -> Run:
         run = _find(policy.state, run_id, ("needs_approval",))
-        if run.question and seen not in (None, run.question.id):
-            hint = f"Nothing was approved. `routinectl why {run.id}` shows the whole call."
+        # With no id, this may be the command that was printed for the run's start.
+        meant = "" if seen is None and run.request.approval else seen
+        if meant not in (None, run.question.id if run.question else ""):
+            hint = f"Nothing was approved. `routinectl why {run.id}` shows what it asks, and the command."
             raise RoutineError(f"Run {run.id} has moved on, and now {run.reason}", hint)
         policy.approve(run, actor)
         policy.give_places()

@@ -74,7 +74,9 @@ def _new_head(search: Search, pull: Payload, changes: Sequence[Payload]) -> _Fou
     # Opening uses up the key of the head, so a head that is unknown after that came later.
     if _when(time) > _when(pull["created_at"]) or search.known(opened_key(event.subject)):
         time = max(time, pull["created_at"], key=_when)
-        yield time, {**payload, "pull_request": as_of(time, pull, changes), "sender": sender}
+        # A commit can be much older than its push, so its date must not rank it below other events.
+        then = {**as_of(time, pull, changes), "updated_at": None if is_from_fork(pull) else time}
+        yield time, {**payload, "pull_request": then, "sender": sender}
 
 
 def _issues(search: Search) -> _Found:

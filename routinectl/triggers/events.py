@@ -133,7 +133,7 @@ def _tracked(payload: Payload, base: Event, item: Payload, is_pull: bool) -> Eve
     number, label = item["number"], _text(payload, "label.name")
     subject = f"{'pr' if is_pull else 'issue'}/{number}"
     time = "" if base.action == "opened" else _text(item, "updated_at")
-    at = _time(time or _text(item, "created_at"))
+    at = _time(item.get("created_at" if base.action == "opened" else "updated_at"))
     return replace(
         base,
         ref=replace(base.ref, number=number, on_pull_request=is_pull, label=label, at=at),

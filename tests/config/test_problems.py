@@ -37,6 +37,7 @@ def only(loaded):
         ('routines: {"a\\n": {prompt: Go.}}', "1:12", "lower-case"),
         ("routines: {}\ncaps: {usd_per_day: 2,50}", "2:23", "2.50 rather than"),
         ("routines:\n  a: {prompt: Look, then fix.}", "2:21", "a comma ends a value"),
+        ("routines:\n  a: {prompt: Go., memroy: }", "2:20", "Did you mean `memory`?"),
         ("routines:\n  a: {title: A}", "2:3", "no task"),
         ("routines:\n  a: {prompt: ' '}", "2:15", "blank"),
         ("routines:\n  a: {prompt_file: gone.md}", "2:20", "no file gone.md"),

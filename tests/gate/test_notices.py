@@ -27,6 +27,22 @@ def test_a_pause_on_actions(live, direct, repo, how):
         hook.shutdown()
 
 
+def test_a_second_pause_with_no_tick_between(live, direct, repo, user):
+    with Hook() as hook:
+        repo.secrets["HOOK"] = hook.url
+        hook.answers += [200, 500]
+        live.deploy(ROUTINE)
+        for _ in range(2):
+            user.routinectl("resume", check=0)
+            live.fire(text="fail")
+            direct.drain()
+
+        live.tick(env={"HOOK": hook.url})
+
+        assert sum("is paused" in text for text in hook.texts) == 2
+        hook.shutdown()
+
+
 def test_a_local_run_that_cannot_have_its_box(user):
     with Hook() as hook:
         user.commit({"routines.yaml": config(ROUTINE + "host: local\nsandbox: true")})

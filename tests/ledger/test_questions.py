@@ -53,6 +53,17 @@ def test_an_old_page_does_not_approve_a_newer_call(desk, monkeypatch):
     assert switches.approve(SimpleNamespace(), run.id, "somebody", seen=run.question.id).holds_place
 
 
+def test_the_command_for_a_runs_start_does_not_approve_its_call(desk, monkeypatch):
+    monkeypatch.setattr(switches, "decide", lambda ctx, change, message: change(desk.policy))
+    run = desk.arrive(approval=True)
+    with pytest.raises(RoutineError, match="Nothing was approved"):
+        switches.approve(SimpleNamespace(), run.id, "one", seen="0123abcd")
+    run = ask(desk, desk.claim(switches.approve(SimpleNamespace(), run.id, "one")), Question("Bash {}", "a"))
+    with pytest.raises(RoutineError, match="has moved on"):
+        switches.approve(SimpleNamespace(), run.id, "another")
+    assert switches.approve(SimpleNamespace(), run.id, "another", seen=run.question.id).holds_place
+
+
 def test_a_waiter_that_never_starts_lets_the_next_go_first(desk):
     busy, first, second = desk.arrive(), desk.arrive(), desk.arrive()
     desk.end(busy)

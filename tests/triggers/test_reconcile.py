@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -93,7 +94,21 @@ def test_forks_dependabot_and_conflicts_oldest_first(scene):
     assert words(first) == [f"pull request #{number} opened" for number in (1, 2, 3)]
     assert tick(scene, *first) == []
     repo.push_to_pull(fork, {"a": "2"})
-    assert tick(scene, *first) == [scene.gate("pull_request", "synchronize")]
+    request = scene.gate("pull_request", "synchronize")
+    assert tick(scene, *first) == [replace(request, event=replace(request.event, at=None))]
+
+
+def test_a_lost_push_keeps_its_place_among_later_events(scene):
+    repo = listen(scene, "pull_request: [synchronize, labeled]")
+    repo.drop("pull_request", 9)
+    pushed(scene)
+    times = [scene.now()]
+    scene.wait()
+    repo.label(repo.pulls[0], "bug")
+    times.append(scene.now())
+    scene.wait()
+    repo.comment(repo.pulls[0], "Unrelated.")
+    assert [request.event.at for request in tick(scene)] == times
 
 
 @pytest.mark.parametrize("fork", [False, True])
