@@ -199,7 +199,8 @@ class World:
         number, subject = next(self.counter), f"issue/{self.rng.randrange(6)}"
         if routine.events and self.rng.random() < 0.6:
             request = Request(routine.name, "event", f"event/{number}", "an event", subject)
-            request = replace(request, event=EventRef("issues"), approval=routine.events[0].approval)
+            event = EventRef("issues", at=self.now)
+            request = replace(request, event=event, approval=routine.events[0].approval)
             self.happenings.append(Happening(request, self.now))
             self._deliver(routine.name, Delivery("issues", {"request": request}))
             return
@@ -226,7 +227,10 @@ class World:
 
     def _answer(self, answer, run):
         self.answers.add((run.question and run.question.call, answer))
-        (switches.approve if answer == "approved" else switches.deny)(self._context(), run.id, "a person")
+        if answer == "approved":
+            switches.approve(self._context(), run.id, "a person", run.question and run.question.id)
+        else:
+            switches.deny(self._context(), run.id, "a person")
 
     def _sure_tick(self):
         calm, self.calm = self.calm, True
