@@ -1,5 +1,6 @@
 """The records that every layer shares. Times are in UTC."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
@@ -14,6 +15,7 @@ FAILURES: tuple[Status, ...] = ("blocked", "failed")
 OUTCOMES: tuple[Status, ...] = (*SUCCESSES, "problem_found", *FAILURES)
 QUEUED: tuple[Status, ...] = ("waiting", "needs_approval")
 
+COMMIT_ID = re.compile(r"[0-9a-f]{40}")
 BUNDLE_REF = "refs/heads/routine-result"  # the one ref in a result's bundle
 LONGEST_CALL = 10_000  # characters of a tool call that a person is asked to approve
 

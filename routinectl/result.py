@@ -10,7 +10,7 @@ from cattrs.errors import BaseValidationError
 from cattrs.preconf.json import make_converter
 
 from routinectl.errors import RoutineError
-from routinectl.model import Ending, Holder
+from routinectl.model import COMMIT_ID, Ending, Holder
 
 RESULT = "result.json"
 TRANSCRIPT = "transcript.jsonl"
@@ -18,7 +18,6 @@ FILES = "files"  # a folder: what `outputs.files` kept
 MEMORY = "memory.tar"  # an archive, because artifacts lose hidden files
 LARGEST_RESULT = 2_000_000
 
-_COMMIT = re.compile(r"[0-9a-f]{40}")
 FILE_NAME = re.compile(r"\w[\w.-]{0,200}", re.ASCII)
 _json = make_converter()
 
@@ -33,7 +32,7 @@ class Change:
 
     @property
     def has_base(self) -> bool:
-        return bool(_COMMIT.fullmatch(self.base))
+        return bool(COMMIT_ID.fullmatch(self.base))
 
     def is_in(self, folder: Path) -> bool:
         return bool(FILE_NAME.fullmatch(self.bundle)) and is_plain_file(folder / self.bundle)

@@ -16,7 +16,7 @@ from routinectl.config.validate import conforms
 from routinectl.errors import ConfigError
 
 MCP_FILE = ".mcp.json"
-_SECRET = re.compile(r"\$\{([^}]*)\}")
+PLACEHOLDER = re.compile(r"\$\{([^}]*)\}")
 _REDEFINE = "Define it under `connectors` in routines.yaml instead."
 
 
@@ -42,11 +42,11 @@ def connector(name: str, written: Mapping[str, Any]) -> Connector:
             raise ConfigError(f"`run` can't be split: {error}.", "Write it as a list.") from None
     if kind == "run" and not any(run[:1]):
         raise ConfigError("`run` names no command.", "Write one, such as [npx, some-server].")
-    if any(_SECRET.search(text) for text in (data["url"] or "", *run)):
+    if any(PLACEHOLDER.search(text) for text in (data["url"] or "", *run)):
         raise ConfigError(
             f"${{...}} is not filled in within `{kind}`.", "Pass secrets in `headers` or `env`."
         )
-    secrets = [secret for text in (*headers.values(), *env.values()) for secret in _SECRET.findall(text)]
+    secrets = [secret for text in (*headers.values(), *env.values()) for secret in PLACEHOLDER.findall(text)]
     rule = _shape()["properties"]["token_secret"]
     if not all(conforms(secret, rule) for secret in secrets):
         raise ConfigError("${...} must hold a secret's name and nothing else.", rule["patternErrorMessage"])

@@ -21,7 +21,7 @@ from routinectl.outputs.paths import changed_paths, protected_paths
 from routinectl.outputs.publication import Publication, Write, Written
 from routinectl.outputs.recovery import recovery_note
 from routinectl.outputs.report import faults, schema_faults
-from routinectl.outputs.table import granted
+from routinectl.outputs.table import granted, may_be_done
 from routinectl.outputs.vetting import kept_files
 from routinectl.outputs.work import Work, destination, on_fork
 from routinectl.result import FILES, MEMORY, Change, Result
@@ -93,10 +93,7 @@ class Courier:
 
     def _shows_elsewhere(self, work: Work) -> bool:
         """Whether `done` can be true of a run, though one of its changes went nowhere."""
-        outputs = granted(self.routine).values()
-        # With no outputs the summary is the result, and what a connector did can't be seen from here.
-        is_unseen = not outputs or bool(self.routine.connectors) or (self.folder / MEMORY).exists()
-        return is_unseen or any(output.is_used(work) for output in outputs)
+        return (self.folder / MEMORY).exists() or may_be_done(work)
 
     def _read_changes(self) -> tuple[dict[str, Patch], dict[str, list[str]]]:
         """Those that an output takes, and their paths."""

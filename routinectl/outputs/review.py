@@ -9,14 +9,13 @@ from routinectl.config.types import Routine
 from routinectl.errors import GitHubError
 from routinectl.github.client import GitHub
 from routinectl.marks import marker
-from routinectl.model import Request
+from routinectl.model import COMMIT_ID, Request
 from routinectl.outputs.publication import Publication, Write, Written, find_marked
 from routinectl.outputs.shapes import NUMBER, TEXT, list_of, record
 from routinectl.outputs.work import Work, pull_number
 
 MOST_COMMENTS = 50
 _HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
-_COMMIT = re.compile(r"[0-9a-f]{40}")
 
 Remark = Mapping[str, Any]
 
@@ -87,7 +86,7 @@ def _review(publication: Publication, whole: str, placed: Sequence[Remark]) -> d
             }
             for r in placed
         ],
-    } | ({"commit_id": ref} if placed and _COMMIT.fullmatch(ref) else {})
+    } | ({"commit_id": ref} if placed and COMMIT_ID.fullmatch(ref) else {})
 
 
 def _text(publication: Publication, body: str, remarks: Sequence[Remark]) -> str:

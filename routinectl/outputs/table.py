@@ -47,3 +47,10 @@ OUTPUTS: dict[str, Output] = {
 def granted(routine: Routine) -> dict[str, Output]:
     settings = vars(routine.outputs) | {"pull_request": pull_request_outputs(routine)}
     return {name: output for name, output in OUTPUTS.items() if settings[name]}
+
+
+def may_be_done(work: Work) -> bool:
+    """Whether the work holds a write, or could have been done without one."""
+    outputs = granted(work.routine).values()
+    # With no outputs the summary is the result, and what a connector did can't be seen from here.
+    return not outputs or bool(work.routine.connectors) or any(output.is_used(work) for output in outputs)

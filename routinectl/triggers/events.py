@@ -15,10 +15,15 @@ Facts = Mapping[str, str | bool | tuple[str, ...]]
 
 DEPENDABOT = "dependabot[bot]"
 NO_COMMIT = "0" * 40
-_OBJECTS = (
-    *("label.name", "assignee.login", "requested_reviewer.login", "requested_team.slug"),
-    *("milestone.title", "type.name"),
-)
+# What an act on an issue or pull request can be about -> the field that names it.
+OBJECTS = {
+    "label": "name",
+    "assignee": "login",
+    "requested_reviewer": "login",
+    "requested_team": "slug",
+    "milestone": "title",
+    "type": "name",
+}
 
 
 @dataclass(frozen=True)
@@ -157,7 +162,7 @@ def _what(payload: Payload, item: Payload) -> str:
         return digest(_text(item, "title"))
     if payload.get("action") == "edited":
         return digest(_text(item, "body"), _text(item, "base.ref"))
-    return digest(*(_text(payload, place) for place in _OBJECTS))
+    return digest(*(_text(payload.get(part), name) for part, name in OBJECTS.items()))
 
 
 def _comment(payload: Payload, base: Event) -> Event:

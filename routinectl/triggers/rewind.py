@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from routinectl.triggers.events import Payload
+from routinectl.triggers.events import OBJECTS, Payload
 
 # The history's word -> the webhook's, where they differ.
 _ACTIONS = {"merged": "closed", "convert_to_draft": "converted_to_draft", "renamed": "edited"}
-_OBJECTS = ("label", "assignee", "requested_reviewer", "requested_team", "milestone")
 _ONE_STEP = timedelta(seconds=2)  # between the records of one act, such as opening an issue with labels
 _when = datetime.fromisoformat
 
@@ -28,7 +27,7 @@ def history(part: str, item: Payload, changes: Sequence[Payload]) -> Iterator[tu
             continue  # the history has it twice, as merged and as closed
         # For an assignment, `actor` is who was assigned.
         sender = change.get("assigner") or change.get("review_requester") or change["actor"]
-        payload = {key: change.get(key) for key in _OBJECTS} | {"changes": {"title": change.get("rename")}}
+        payload = {key: change.get(key) for key in OBJECTS} | {"changes": {"title": change.get("rename")}}
         payload |= {"action": _ACTIONS.get(change["event"], change["event"]), "sender": sender}
         yield time, {**payload, part: {**_undo(item, changes[index + 1 :]), "updated_at": time}}
 

@@ -1,11 +1,8 @@
 """Find a commit without touching a working tree."""
 
-import re
-
 from routinectl.errors import GitError, RoutineError
 from routinectl.git import FETCH, Git
-
-_FULL_ID = re.compile(r"[0-9a-f]{40}")
+from routinectl.model import COMMIT_ID
 
 
 def find_commit(git: Git, remote: str | None, ref: str) -> str:
@@ -16,7 +13,7 @@ def find_commit(git: Git, remote: str | None, ref: str) -> str:
     hint = "Name a branch, a tag or a whole commit id."
     if not remote:
         raise RoutineError(f"This repository has no commit named {ref!r}.", hint)
-    wanted = ref if _FULL_ID.fullmatch(ref) else _remote(git, remote, ref)
+    wanted = ref if COMMIT_ID.fullmatch(ref) else _remote(git, remote, ref)
     if wanted and not _local(git, wanted):
         try:
             git(*FETCH, "--", remote, wanted)

@@ -1,15 +1,14 @@
 """Which secrets a run uses, and which side of the broker each is on."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from routinectl import engines
 from routinectl.broker import ConnectorRoute, ModelRoute
+from routinectl.config.connectors import PLACEHOLDER
 from routinectl.config.types import Connector, Routine
 from routinectl.errors import RoutineError
 
-_PLACEHOLDER = re.compile(r"\$\{([^}]*)\}")
 _SET_IT = "On Actions, add it as a secret of the repository; on this machine, export it."
 
 
@@ -34,7 +33,7 @@ def access(routine: Routine, secrets: Mapping[str, str], budget: float, *, is_fo
             raise RoutineError(f"the secret {name} is not set", _SET_IT)
 
     def filled(texts: Mapping[str, str]) -> dict[str, str]:
-        return {key: _PLACEHOLDER.sub(lambda found: secrets[found[1]], text) for key, text in texts.items()}
+        return {key: PLACEHOLDER.sub(lambda found: secrets[found[1]], text) for key, text in texts.items()}
 
     remote, stdio = [], []
     for connector in routine.connectors:

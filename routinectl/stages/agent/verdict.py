@@ -9,7 +9,7 @@ from typing import Any
 from routinectl.errors import RoutineError
 from routinectl.log import one_line
 from routinectl.outputs import Work
-from routinectl.outputs.table import granted
+from routinectl.outputs.table import may_be_done
 from routinectl.redact import Redactor
 from routinectl.views.words import count
 
@@ -47,12 +47,9 @@ def implied_report(changed: int, kept: int) -> Report:
 
 def is_empty_claim(work: Work, *, did_more: bool) -> bool:
     """`done`, with no trace of it in any place where this routine's work could show."""
-    routine = work.routine
-    outputs = granted(routine).values()
-    # With no outputs the summary is the result, and what a connector did can't be seen from here.
-    could_show = bool(outputs) and not routine.connectors
-    has_trace = did_more or any(work.changed.values()) or any(output.is_used(work) for output in outputs)
-    return work.report["outcome"] == "done" and could_show and not has_trace
+    return work.report["outcome"] == "done" and not (
+        did_more or any(work.changed.values()) or may_be_done(work)
+    )
 
 
 def headline(summary: str) -> str:
